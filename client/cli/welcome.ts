@@ -1,0 +1,22 @@
+/** What `serve` prints once it is ready. Each command can be pasted into a shell, as often as one likes. */
+export function welcome({ url, token }: { url: string; token: string }): string {
+  const curl = (method: string, path: string, ...rest: string[]) =>
+    ["curl", "-X", method, "-H", `Authorization: Bearer ${token}`, `${url}/v1/queues/hello${path}`, ...rest]
+      .map(shellWord)
+      .join(" ");
+  return [
+    `Foldq is listening on ${url}`,
+    "",
+    "Make a queue:",
+    `  ${curl("PUT", "")}`,
+    "Then send a message, and receive it:",
+    `  ${curl("POST", "/messages", "-d", "hi")}`,
+    `  ${curl("POST", "/receive")}`,
+    "",
+    "Press Ctrl-C to stop.",
+  ].join("\n");
+}
+
+function shellWord(word: string): string {
+  return /^[\w./:-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
+}
