@@ -1,4 +1,4 @@
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync, spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { existsSync, readFileSync, statSync, symlinkSync, writeFileSync } from "node:fs";
 import { connect, createServer } from "node:net";
@@ -146,6 +146,27 @@ test.each([
   expect(await server.process.ended).toMatchObject({ code: 0, stderr: "" });
   await socket.closed;
   expect(existsSync(join(server.dataDir, "url"))).toBe(false);
+});
+
+test("npm start serves, and SIGTERM to npm alone stops it", async () => {
+  const dataDir = givenFolder();
+  const npm = spawn("npm", ["start", "--no-update-notifier", "--", "--port", "0", "--data", dataDir], {
+    cwd: join(import.meta.dirname, "../.."),
+    stdio: ["ignore", "pipe", "inherit"],
+  });
+  onTestFinished(() => void npm.kill());
+  // The server shares npm's output, so this waits for both.
+  const closed = once(npm, "close");
+  let printed = "";
+  npm.stdout.on("data", (text) => {
+    printed += text;
+    if (printed.includes("Ctrl-C")) npm.kill("SIGTERM");
+  });
+
+  await closed;
+
+  expect(printed).toContain("Foldq is listening on http://127.0.0.1:");
+  expect(existsSync(join(dataDir, "url"))).toBe(false);
 });
 
 test("workerd does not outlive a SIGKILL of Node alone", async () => {

@@ -2,6 +2,7 @@ import type { Command } from "commander";
 import { ServerError } from "../../server/errors.ts";
 import { startServer } from "../../server/index.ts";
 import { parsePort, parseText } from "../flags.ts";
+import { stopSignal } from "../stop-signal.ts";
 import { welcome } from "../welcome.ts";
 
 interface ServeFlags {
@@ -35,14 +36,4 @@ async function serve({ port, host, data, manualClock }: ServeFlags): Promise<voi
   await server.stop();
   if (death)
     throw new ServerError(`workerd ended unexpectedly (${death}). Start again to go on from the data on disk.`);
-}
-
-function stopSignal(): Promise<undefined> {
-  return new Promise((resolve) => {
-    for (const signal of ["SIGINT", "SIGTERM"]) {
-      // Miniflare's handler would exit on the spot, before the port is free and the data folder tidy.
-      process.removeAllListeners(signal);
-      process.on(signal, () => resolve(undefined));
-    }
-  });
 }
