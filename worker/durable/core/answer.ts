@@ -1,0 +1,23 @@
+import { describeQueue, describeSubscription, listSubscriptions } from "./queries/describe.ts";
+import { listEvents } from "./queries/events.ts";
+import { listMessages } from "./queries/messages.ts";
+import type { Reading } from "./queries/reading.ts";
+
+/** Every way to look at a queue. */
+const QUERIES = {
+  queue: describeQueue,
+  subscription: describeSubscription,
+  subscriptions: listSubscriptions,
+  messages: listMessages,
+  events: listEvents,
+};
+
+type Queries = typeof QUERIES;
+
+export type Query = Parameters<Queries[keyof Queries]>[1];
+export type Answer<Q extends Query> = ReturnType<Queries[Q["type"]]>;
+
+export function answer<Q extends Query>(reading: Reading, query: Q): Answer<Q> {
+  const run = QUERIES[query.type] as (reading: Reading, query: Query) => Answer<Q>;
+  return run(reading, query);
+}

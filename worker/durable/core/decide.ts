@@ -1,0 +1,56 @@
+import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
+import { offer, settleTransfers } from "./rules/forwarding.ts";
+import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
+import { ack, extend, nack, release } from "./rules/leases.ts";
+import { receive } from "./rules/receive.ts";
+import { dependsOnDepth, send } from "./rules/send.ts";
+import { trim } from "./rules/trim.ts";
+import type { Turn } from "./turn.ts";
+
+/** Every way to change a queue, but for the passing of time, which is `settle`. */
+const RULES = {
+  create,
+  configure,
+  subscribe,
+  unsubscribe,
+  send,
+  receive,
+  ack,
+  nack,
+  extend,
+  release,
+  startJob,
+  advanceJob,
+  advanceDryRun,
+  offer,
+  settleTransfers,
+  trim,
+};
+
+type Rules = typeof RULES;
+
+export type Command = Parameters<Rules[keyof Rules]>[1];
+export type Reply<C extends Command> = ReturnType<Rules[C["type"]]>;
+
+/** Decides one command: its events go to `turn.emit`, and its reply comes back. */
+export function decide<C extends Command>(turn: Turn, command: C): Reply<C> {
+  const rule = RULES[command.type] as (turn: Turn, command: Command) => Reply<C>;
+  return rule(turn, command);
+}
+
+/** When very much is due at once, the commands that depend on it wait, and the rest go on. */
+export function mustWaitForTimers(turn: Turn, command: Command): boolean {
+  switch (command.type) {
+    case "send":
+      return dependsOnDepth(turn, command);
+    case "ack":
+    case "nack":
+    case "extend":
+    case "release":
+    case "settleTransfers":
+    case "trim":
+      return false;
+    default:
+      return true;
+  }
+}

@@ -1,0 +1,114 @@
+import type { DeliveryKey, SubscriptionId } from "./keys.ts";
+import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
+import type { Breaker, Death, DeathReason, Job, Source } from "./state.ts";
+
+/** An event records an outcome, with all that was decided: folding it again decides nothing. */
+export type Event = QueueEvent | Sent | DeliveryEvent | UpkeepEvent;
+
+export type EventOf<T extends Event["type"]> = Extract<Event, { type: T }>;
+
+export type QueueEvent = { at: number } & (
+  | { type: "created"; name: string; idPrefix: string; settings: QueueSettings; by: string }
+  | { type: "configured"; settings: QueueSettings; by: string }
+  | {
+      type: "subscribed";
+      subscription: SubscriptionId;
+      name: string;
+      filters: string[];
+      overrides: Changes<DeliverySettings>;
+      by: string;
+    }
+  | { type: "unsubscribed"; subscription: SubscriptionId; by: string }
+  | { type: "breaker-changed"; subscription: SubscriptionId; consumer: string; breaker: Breaker | undefined }
+);
+
+/** Its position is the message's. One with no subscriptions is unrouted. */
+export interface Sent {
+  type: "sent";
+  at: number;
+  topic: string;
+  by: string;
+  subscriptions: SubscriptionId[];
+  priority: number;
+  readyAt: number | undefined;
+  expiresAt: number | undefined;
+  groupKey: string | undefined;
+  /** The subscriptions in which its group already has a head. */
+  blockedIn: SubscriptionId[] | undefined;
+  /** `replaces` is the key, in `dedupWindows`, of an earlier sighting. */
+  dedup: { key: string; until: number; replaces: string | undefined } | undefined;
+  /** The id that it had in the queue that forwarded it. */
+  id: string | undefined;
+}
+
+/** How a delivery starts again after it was dead or had ended. */
+export interface Restart {
+  expiresAt: number | undefined;
+  blocked: true | undefined;
+  by: string;
+}
+
+/** `prev` is the position of the delivery's previous event, so a story is read without searching the log. */
+export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } & (
+  | { type: "received"; consumer: string; token: string; leaseExpiresAt: number | undefined }
+  | { type: "acked"; consumer: string | undefined; late?: true }
+  | { type: "ack-refused"; consumer: string | undefined }
+  | { type: "extended"; consumer: string | undefined; leaseExpiresAt: number }
+  | { type: "released"; consumer: string | undefined; readyAt: number | undefined }
+  | { type: "nacked"; consumer: string | undefined; readyAt: number | undefined; error: string | undefined }
+  | { type: "timed-out"; consumer: string | undefined; readyAt: number | undefined }
+  | { type: "readied" }
+  | { type: "unblocked" }
+  | { type: "expired"; outcome: DeliverySettings["onExpire"] }
+  | ({ type: "dead-lettered"; receives: number; error: string | undefined } & Death)
+  | { type: "forwarded"; to: string }
+  | { type: "forward-refused"; to: string; error: string }
+  | { type: "dropped"; reason: "drop-lowest" | "drop-oldest" }
+  | { type: "purged"; reason: "purge" | "unsubscribed" | "retention"; by?: string }
+  | ({ type: "redriven"; reason: DeathReason | undefined } & Restart)
+  | ({ type: "replayed" } & Restart)
+);
+
+export type UpkeepEvent = { at: number } & (
+  | { type: "job-advanced"; id: string; job: Job }
+  | { type: "job-finished"; id: string }
+  | { type: "transfers-answered"; source: string; answers: Source }
+  | { type: "dead-swept"; subscription: SubscriptionId; deadSince: number | undefined }
+  | { type: "dedup-forgotten"; count: number }
+  /** Forgets what ended by `horizon` among the messages from `from` up to `to`. */
+  | { type: "trimmed"; horizon: number; horizonAt: number; from: number; to: number }
+);
+
+const TYPES: Record<Event["type"], true> = {
+  sent: true,
+  received: true,
+  acked: true,
+  "timed-out": true,
+  "dead-lettered": true,
+  expired: true,
+  nacked: true,
+  extended: true,
+  released: true,
+  "ack-refused": true,
+  readied: true,
+  unblocked: true,
+  dropped: true,
+  purged: true,
+  redriven: true,
+  replayed: true,
+  forwarded: true,
+  "forward-refused": true,
+  created: true,
+  configured: true,
+  subscribed: true,
+  unsubscribed: true,
+  "breaker-changed": true,
+  "job-advanced": true,
+  "job-finished": true,
+  "transfers-answered": true,
+  "dead-swept": true,
+  "dedup-forgotten": true,
+  trimmed: true,
+};
+
+export const EVENT_TYPES = Object.keys(TYPES) as Event["type"][];

@@ -1,0 +1,113 @@
+import type { DeliveryEvent, Sent } from "../events.ts";
+import { backlogKey, deliveryTimerKey, groupMemberKey, isForwarding, outboxKey } from "../indexes.ts";
+import { type DeliveryKey, numberKey, subscriptionOf } from "../keys.ts";
+import { countsAt, deliveryAt, subscriptionAt } from "../lookups.ts";
+import { type Counts, type Delivery, type DeliveryState, shelfOf } from "../state.ts";
+import { type Fold, reindex } from "./fold.ts";
+import { keepRemovedSubscription, replaceSubscription } from "./subscriptions.ts";
+import { transition } from "./transitions.ts";
+
+const TOTALS: Partial<Record<DeliveryEvent["type"], keyof Counts>> = {
+  received: "received",
+  nacked: "nacked",
+  "timed-out": "timedOut",
+  "dead-lettered": "deadLettered",
+  redriven: "redriven",
+  replayed: "replayed",
+};
+
+export function evolveSent(state: Fold, event: Sent): void {
+  const { seq, counts } = state.head;
+  const position = numberKey(seq);
+  counts.sent += 1;
+  if (event.subscriptions.length === 0) counts.unrouted += 1;
+
+  const blockedIn = event.blockedIn && new Set(event.blockedIn);
+  for (const subscription of event.subscriptions) {
+    const delivery: Delivery = {
+      state: event.readyAt === undefined ? "ready" : "delayed",
+      at: event.at,
+      since: seq,
+      last: seq,
+      entered: seq,
+      sentAt: event.at,
+      priority: event.priority,
+      receives: 0,
+      redrives: undefined,
+      replays: undefined,
+      until: event.readyAt,
+      expiresAt: event.expiresAt,
+      groupKey: event.groupKey,
+      blocked: blockedIn?.has(subscription) || undefined,
+      consumer: undefined,
+      token: undefined,
+      error: undefined,
+      death: undefined,
+    };
+    replaceDelivery(state, position + subscription, undefined, delivery);
+    recount(state, subscription, undefined, delivery.state, undefined);
+  }
+
+  if (event.dedup) {
+    const { key, until, replaces } = event.dedup;
+    reindex(state.dedupWindows, replaces, numberKey(until) + position, key);
+    state.dedup.set(key, { message: seq, at: event.at, until });
+  }
+  if (event.id) {
+    state.foreignIds.set(position, event.id);
+    state.foreignPositions.set(event.id + position, 0);
+  }
+}
+
+export function evolveDelivery(state: Fold, event: DeliveryEvent): void {
+  const { seq } = state.head;
+  const key = event.delivery;
+  const before = deliveryAt(state, key);
+  const after = transition(before, event, seq);
+  replaceDelivery(state, key, before, after);
+
+  // A replay makes a new delivery, and the old one stays counted as it ended.
+  const from = event.type === "replayed" ? undefined : before.state;
+  if (from !== after.state) recount(state, subscriptionOf(key), from, after.state, TOTALS[event.type]);
+
+  if (before.token !== undefined && before.token !== after.token) {
+    const { consumer, replays } = before;
+    state.pastLeases.set(key + before.token, { consumer, replays, acked: before.state === "acked", seq });
+  }
+  if (after.state === "purged") keepRemovedSubscription(state, subscriptionOf(key));
+  if (after.state === "dead" && !isForwarding(after)) {
+    const subscription = subscriptionAt(state, subscriptionOf(key));
+    if ((subscription.deadSince ?? Infinity) > after.at) {
+      replaceSubscription(state, subscription, { ...subscription, deadSince: after.at });
+    }
+  }
+}
+
+function replaceDelivery(state: Fold, key: DeliveryKey, before: Delivery | undefined, after: Delivery): void {
+  const shelf = shelfOf(after.state);
+  if (before && shelfOf(before.state) !== shelf) state[shelfOf(before.state)].delete(key);
+  state[shelf].set(key, after);
+
+  reindex(state.backlog, before && backlogKey(key, before), backlogKey(key, after), 0);
+  reindex(state.timers, before && deliveryTimerKey(key, before), deliveryTimerKey(key, after), 0);
+  reindex(state.groups, before && groupMemberKey(key, before), groupMemberKey(key, after), key);
+  reindex(state.outbox, before && outboxKey(before), outboxKey(after), key);
+}
+
+/** With no `from`, a delivery has been made. */
+function recount(
+  state: Fold,
+  subscription: string,
+  from: DeliveryState | undefined,
+  to: DeliveryState,
+  total: keyof Counts | undefined,
+): void {
+  const own = { ...countsAt(state, subscription) };
+  for (const counts of [own, state.head.counts]) {
+    if (from === undefined) counts.deliveries += 1;
+    else counts[from] -= 1;
+    counts[to] += 1;
+    if (total !== undefined) counts[total] += 1;
+  }
+  state.counts.set(subscription, own);
+}

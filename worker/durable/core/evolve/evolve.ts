@@ -1,0 +1,71 @@
+import type { Event, QueueEvent, Sent, UpkeepEvent } from "../events.ts";
+import { breakerTimerKey } from "../indexes.ts";
+import { subscriptionAt } from "../lookups.ts";
+import { evolveDelivery, evolveSent } from "./deliveries.ts";
+import { type Fold, reindex } from "./fold.ts";
+import { evolveDedupForgotten, evolveTrimmed } from "./forgetting.ts";
+import { evolveConfigured, evolveSubscribed, evolveUnsubscribed, replaceSubscription } from "./subscriptions.ts";
+
+/** Folds one event into the state. It accepts all that the rules emit, and decides nothing. */
+export function evolve(state: Fold, event: Event): void {
+  const { head } = state;
+  head.seq += 1;
+  head.at = event.at;
+  if (event.type !== "trimmed" && event.type !== "dedup-forgotten") {
+    head.history.activeSeq = head.seq;
+    head.history.activeAt = event.at;
+  }
+  if ("delivery" in event) evolveDelivery(state, event);
+  else evolveQueue(state, event);
+}
+
+function evolveQueue(state: Fold, event: QueueEvent | Sent | UpkeepEvent): void {
+  const { head } = state;
+  switch (event.type) {
+    case "sent":
+      evolveSent(state, event);
+      break;
+    case "created":
+      Object.assign(head, { name: event.name, idPrefix: event.idPrefix, settings: event.settings });
+      head.createdAt = event.at;
+      break;
+    case "configured":
+      evolveConfigured(state, event);
+      break;
+    case "subscribed":
+      evolveSubscribed(state, event);
+      break;
+    case "unsubscribed":
+      evolveUnsubscribed(state, event);
+      break;
+    case "dead-swept": {
+      const before = subscriptionAt(state, event.subscription);
+      replaceSubscription(state, before, { ...before, deadSince: event.deadSince });
+      break;
+    }
+    case "breaker-changed": {
+      const key = event.subscription + event.consumer;
+      const before = state.breakers.get(key);
+      const after = event.breaker;
+      reindex(state.timers, before && breakerTimerKey(key, before), after && breakerTimerKey(key, after), 0);
+      if (after) state.breakers.set(key, after);
+      else state.breakers.delete(key);
+      break;
+    }
+    case "job-advanced":
+      state.jobs.set(event.id, event.job);
+      break;
+    case "job-finished":
+      state.jobs.delete(event.id);
+      break;
+    case "transfers-answered":
+      state.sources.set(event.source, event.answers);
+      break;
+    case "dedup-forgotten":
+      evolveDedupForgotten(state, event);
+      break;
+    case "trimmed":
+      evolveTrimmed(state, event);
+      break;
+  }
+}

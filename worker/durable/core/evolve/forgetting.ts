@@ -1,0 +1,48 @@
+import type { EventOf } from "../events.ts";
+import { numberKey } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { countsAt, heldBy, isReferenced } from "../lookups.ts";
+import { type Entry, justAfter, type OrderedMap, withPrefix } from "../maps.ts";
+import type { Fold } from "./fold.ts";
+
+export function evolveDedupForgotten(state: Fold, { count }: EventOf<"dedup-forgotten">): void {
+  for (const [window, key] of withPrefix(state.dedupWindows, "", count)) {
+    state.dedupWindows.delete(window);
+    state.dedup.delete(key);
+  }
+}
+
+export function evolveTrimmed(state: Fold, { horizon, horizonAt, from, to }: EventOf<"trimmed">): void {
+  const range = [numberKey(from), numberKey(to)] as const;
+  for (const [key, delivery] of entries(state.ended, ...range)) {
+    if (delivery.last <= horizon) state.ended.delete(key);
+  }
+  for (const [key, lease] of entries(state.pastLeases, ...range)) {
+    if (lease.seq <= horizon) state.pastLeases.delete(key);
+  }
+  for (const [position, id] of entries(state.foreignIds, ...range)) {
+    if (isReferenced(state, position, `${position}~`)) continue;
+    state.foreignIds.delete(position);
+    state.foreignPositions.delete(id + position);
+  }
+
+  const done = to > horizon;
+  Object.assign(state.head.history, { horizon, horizonAt, trimmedTo: done ? undefined : to });
+  if (!done) return;
+  for (const [id, { removed = Infinity }] of entries(state.removedSubscriptions, "", "~")) {
+    if (removed > horizon || heldBy(countsAt(state, id)) > 0) continue;
+    state.removedSubscriptions.delete(id);
+    state.counts.delete(id);
+  }
+}
+
+function* entries<V>(map: OrderedMap<V>, from: string, to: string): Generator<Entry<V>> {
+  let cursor = from;
+  for (;;) {
+    const batch = map.range(cursor, to, STEP.entries);
+    yield* batch;
+    const last = batch[STEP.entries - 1];
+    if (last === undefined) return;
+    cursor = justAfter(last[0]);
+  }
+}

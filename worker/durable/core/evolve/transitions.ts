@@ -1,0 +1,107 @@
+import type { DeliveryEvent, Restart } from "../events.ts";
+import type { Delivery, DeliveryState, EndedState } from "../state.ts";
+
+/** What one event makes of one delivery. */
+export function transition(before: Delivery, event: DeliveryEvent, seq: number): Delivery {
+  const next = copyOf(before);
+  next.last = seq;
+  switch (event.type) {
+    case "received":
+      next.receives += 1;
+      next.consumer = event.consumer;
+      return enter(next, "leased", event.at, event.leaseExpiresAt, event.token);
+    case "extended":
+      next.until = event.leaseExpiresAt;
+      return next;
+    case "acked":
+      next.consumer = event.consumer;
+      return end(next, "acked", event.at, event.late ? undefined : before.token);
+    case "released":
+      next.receives -= 1;
+      return wait(next, event);
+    case "nacked":
+      next.error = event.error ?? before.error;
+      return wait(next, event);
+    case "timed-out":
+      return wait(next, event);
+    case "readied":
+      return enter(next, "ready", event.at);
+    case "unblocked":
+      next.blocked = undefined;
+      return next;
+    case "ack-refused":
+      return next;
+    case "expired":
+      return event.outcome === "drop" ? end(next, "expired", event.at) : next;
+    case "dead-lettered":
+      next.death = { reason: event.reason, forwardTo: event.forwardTo, forwardError: event.forwardError };
+      next.error = event.error;
+      return end(next, "dead", event.at);
+    case "forward-refused":
+      next.death = before.death && { ...before.death, forwardError: event.error };
+      return next;
+    case "forwarded":
+    case "dropped":
+    case "purged":
+      return end(next, event.type, event.at);
+    case "redriven":
+      next.redrives = (before.redrives ?? 0) + 1;
+      return restart(next, event);
+    case "replayed":
+      next.replays = (before.replays ?? 0) + 1;
+      return restart(next, event);
+  }
+}
+
+function enter(next: Delivery, state: DeliveryState, at: number, until?: number, token?: string): Delivery {
+  next.state = state;
+  next.at = at;
+  next.since = next.last;
+  next.until = until;
+  next.token = token;
+  return next;
+}
+
+function wait(next: Delivery, { at, readyAt }: { at: number; readyAt: number | undefined }): Delivery {
+  return enter(next, readyAt === undefined ? "ready" : "delayed", at, readyAt);
+}
+
+function end(next: Delivery, state: EndedState | "dead", at: number, token?: string): Delivery {
+  next.expiresAt = undefined;
+  next.blocked = undefined;
+  return enter(next, state, at, undefined, token);
+}
+
+function restart(next: Delivery, event: Restart & { at: number }): Delivery {
+  next.entered = next.last;
+  next.receives = 0;
+  next.expiresAt = event.expiresAt;
+  next.blocked = event.blocked;
+  next.error = undefined;
+  next.death = undefined;
+  return enter(next, "ready", event.at);
+}
+
+/** Spelled out, because a delivery read from JSON lacks its undefined fields, and spreading mixed shapes is slow. */
+function copyOf(delivery: Delivery): Delivery {
+  return {
+    state: delivery.state,
+    at: delivery.at,
+    since: delivery.since,
+    last: delivery.last,
+    entered: delivery.entered,
+    sentAt: delivery.sentAt,
+    priority: delivery.priority,
+    receives: delivery.receives,
+    redrives: delivery.redrives,
+    replays: delivery.replays,
+    until: delivery.until,
+    expiresAt: delivery.expiresAt,
+    groupKey: delivery.groupKey,
+    blocked: delivery.blocked,
+    consumer: delivery.consumer,
+    token: delivery.token,
+    error: delivery.error,
+    death: delivery.death,
+  };
+}

@@ -1,0 +1,35 @@
+import { NUMBER_WIDTH, numberAt, numberKey } from "./keys.ts";
+import { LIMITS } from "./limits.ts";
+import { withPrefix } from "./maps.ts";
+import type { Message } from "./message.ts";
+import type { Head, State } from "./state.ts";
+
+/** An id has the shape of a UUID: a random prefix for the queue, and the message's position in hex. */
+export const MESSAGE_ID = /^[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$/;
+
+export function makeIdPrefix(random: () => number): string {
+  // The fixed digits make it a version 4 UUID to validators.
+  return "xxxxxxxx-xxxx-4xxx-8xxx-".replace(/x/g, () => Math.floor(random() * 16).toString(16));
+}
+
+export function ownId(head: Head, seq: number): string {
+  return head.idPrefix + seq.toString(16).padStart(12, "0");
+}
+
+export function idOfMessage(state: State, seq: number, message: Message): string {
+  return message.extra?.id ?? ownId(state.head, seq);
+}
+
+/** As `idOfMessage`, without loading the message. */
+export function idAt(state: State, seq: number): string {
+  return state.foreignIds.get(numberKey(seq)) ?? ownId(state.head, seq);
+}
+
+/** Where an id may stand in this log. One message can be forwarded here by several subscriptions. */
+export function positionsOf(state: State, id: string): number[] {
+  if (!MESSAGE_ID.test(id)) return [];
+  const forwarded = withPrefix(state.foreignPositions, id, LIMITS.batch);
+  const positions = forwarded.map(([key]) => numberAt(key, key.length - NUMBER_WIDTH));
+  const own = Number.parseInt(id.slice(-12), 16);
+  return id === idAt(state, own) ? [own, ...positions] : positions;
+}

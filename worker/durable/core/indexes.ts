@@ -1,0 +1,92 @@
+import {
+  type DeliveryKey,
+  NUMBER_WIDTH,
+  numberKey,
+  SUBSCRIPTION_WIDTH,
+  type SubscriptionId,
+  subscriptionOf,
+} from "./keys.ts";
+import { LIMITS } from "./limits.ts";
+import type { DeliverySettings } from "./settings.ts";
+import { type Breaker, type Delivery, type Subscription, shelfOf } from "./state.ts";
+
+/** The key of each index entry, as a function of the record that it stands for. Undefined means no entry. */
+
+/** A subscription's backlog is split into lanes. The first three are ordered by priority, and then by age. */
+export const LANE = { available: "a", blocked: "b", delayed: "c", leased: "l", dead: "m", forwarding: "n" } as const;
+
+export const TIMER = { breaker: "b", delivery: "d", deadRetention: "r" } as const;
+
+export function rankOf(priority: number): string {
+  return String(LIMITS.priority - priority);
+}
+
+export function isForwarding({ state, death }: Delivery): boolean {
+  return state === "dead" && death?.forwardTo !== undefined && death.forwardError === undefined;
+}
+
+function placeInBacklog(delivery: Delivery): string | undefined {
+  switch (delivery.state) {
+    case "ready":
+      return (delivery.blocked ? LANE.blocked : LANE.available) + rankOf(delivery.priority);
+    case "delayed":
+      return LANE.delayed + rankOf(delivery.priority);
+    case "leased":
+      return LANE.leased;
+    case "dead":
+      return isForwarding(delivery) ? LANE.forwarding : LANE.dead + numberKey(delivery.at);
+    default:
+      return undefined;
+  }
+}
+
+export function backlogKey(key: DeliveryKey, delivery: Delivery): string | undefined {
+  const place = placeInBacklog(delivery);
+  return place && subscriptionOf(key) + place + key.slice(0, NUMBER_WIDTH);
+}
+
+export function deliveryInBacklog(entry: string): DeliveryKey {
+  return entry.slice(-NUMBER_WIDTH) + entry.slice(0, SUBSCRIPTION_WIDTH);
+}
+
+/** When time alone next changes a delivery. A running lease is allowed to outlast the TTL. */
+export function dueAt({ state, until, expiresAt }: Delivery): number | undefined {
+  if (state === "leased") return until;
+  if (state === "ready") return expiresAt;
+  if (state === "delayed") return Math.min(until ?? Infinity, expiresAt ?? Infinity);
+  return undefined;
+}
+
+export function deliveryTimerKey(key: DeliveryKey, delivery: Delivery): string | undefined {
+  const due = dueAt(delivery);
+  return due === undefined ? undefined : numberKey(due) + TIMER.delivery + key;
+}
+
+export function breakerTimerKey(key: string, { until }: Breaker): string | undefined {
+  return until === undefined ? undefined : numberKey(until) + TIMER.breaker + key;
+}
+
+export function retentionTimerKey(subscription: Subscription, defaults: DeliverySettings): string | undefined {
+  const { id, deadSince, overrides, removed } = subscription;
+  const { deadRetentionMs = defaults.deadRetentionMs } = overrides;
+  if (deadSince === undefined || deadRetentionMs === null || removed !== undefined) return undefined;
+  return numberKey(deadSince + deadRetentionMs) + TIMER.deadRetention + id;
+}
+
+/** The length comes first, so that no group's prefix starts another's. */
+export function groupPrefix(subscription: SubscriptionId, groupKey: string): string {
+  return `${subscription}${groupKey.length}:${groupKey}:`;
+}
+
+export function groupMemberKey(key: DeliveryKey, { state, groupKey, entered }: Delivery): string | undefined {
+  if (groupKey === undefined || shelfOf(state) !== "live") return undefined;
+  return groupPrefix(subscriptionOf(key), groupKey) + numberKey(entered);
+}
+
+export function outboxKey(delivery: Delivery): string | undefined {
+  return isForwarding(delivery) ? `${delivery.death?.forwardTo} ${numberKey(delivery.since)}` : undefined;
+}
+
+export function filterKey(filter: string, subscription: SubscriptionId): string {
+  return `${filter}\0${subscription}`;
+}

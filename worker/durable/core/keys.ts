@@ -1,0 +1,51 @@
+/** Keys are built from fixed-width numbers in an alphabet that sorts as the numbers do and needs no escaping. */
+const DIGITS = "-0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ_abcdefghijklmnopqrstuvwxyz";
+const CODES = Uint8Array.from(DIGITS, (digit) => digit.charCodeAt(0));
+const VALUES = Uint8Array.from({ length: 128 }, (_, code) => Math.max(0, DIGITS.indexOf(String.fromCharCode(code))));
+const HALF = 2 ** 24;
+
+/** 48 bits: a position in the log, or a time. */
+export const NUMBER_WIDTH = 8;
+export const SUBSCRIPTION_WIDTH = 5;
+export const DELIVERY_WIDTH = NUMBER_WIDTH + SUBSCRIPTION_WIDTH;
+
+/** Stands for a subscription for good, whereas its name can be reused. */
+export type SubscriptionId = string;
+
+/** A message's position and then a subscription's id, so that the deliveries of one message lie together. */
+export type DeliveryKey = string;
+
+const code = (bits: number) => CODES[bits & 63] as number;
+
+export function numberKey(value: number): string {
+  const high = Math.floor(value / HALF);
+  const low = value - high * HALF;
+  // biome-ignore format: one row for each half
+  return String.fromCharCode(
+    code(high >> 18), code(high >> 12), code(high >> 6), code(high),
+    code(low >> 18), code(low >> 12), code(low >> 6), code(low),
+  );
+}
+
+export function numberAt(key: string, offset = 0): number {
+  let value = 0;
+  for (let i = offset; i < offset + NUMBER_WIDTH; i++) value = value * 64 + (VALUES[key.charCodeAt(i)] ?? 0);
+  return value;
+}
+
+export function subscriptionId(ordinal: number): SubscriptionId {
+  return numberKey(ordinal).slice(-SUBSCRIPTION_WIDTH);
+}
+
+export function deliveryKey(message: number, subscription: SubscriptionId): DeliveryKey {
+  return numberKey(message) + subscription;
+}
+
+/** The position of the `sent` event of a delivery's message. */
+export function messageOf(key: DeliveryKey): number {
+  return numberAt(key);
+}
+
+export function subscriptionOf(key: DeliveryKey): SubscriptionId {
+  return key.slice(NUMBER_WIDTH, DELIVERY_WIDTH);
+}

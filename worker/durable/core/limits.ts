@@ -1,0 +1,35 @@
+const KIB = 1024;
+const MIB = 1024 * KIB;
+const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+
+/** What a caller may ask for. */
+export const LIMITS = {
+  requestBytes: 4 * MIB,
+  replyBytes: 4 * MIB,
+  messageBytes: MIB,
+  topicBytes: KIB,
+  keyBytes: 256,
+  errorBytes: KIB,
+  headers: 128,
+  batch: 1000,
+  deliveriesPerSend: 20_000,
+  subscriptions: 25_000,
+  filters: 100,
+  rules: 100,
+  priority: 9,
+  maxReceives: 1000,
+  maxInFlight: 10_000,
+  waitMs: 30_000,
+  visibilityTimeoutMs: 12 * HOUR_MS,
+  delayMs: 365 * DAY_MS,
+  dedupWindowMs: 30 * DAY_MS,
+  /** Queues that one message may be forwarded through. */
+  forwards: 16,
+} as const;
+
+/** How much a big piece of work does before it lets other commands in. */
+export const STEP = {
+  entries: 1000,
+  messageBytes: 8 * MIB,
+} as const;

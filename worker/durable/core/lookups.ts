@@ -1,0 +1,82 @@
+import type { DeliveryKey, SubscriptionId } from "./keys.ts";
+import { must } from "./maps.ts";
+import { isRefusal, type Refusal, refuse } from "./refusals.ts";
+import { changed, type DeliverySettings, deliverySettingsOf, type QueueSettings } from "./settings.ts";
+import type { Counts, Delivery, Records, State, Subscription } from "./state.ts";
+import { isWithin } from "./topics.ts";
+import type { Caller } from "./turn.ts";
+
+export const DEFAULT_SUBSCRIPTION = "default";
+export const ALL_SUBSCRIPTIONS = "*";
+
+export function findDelivery(records: Records, key: DeliveryKey): Delivery | undefined {
+  return records.live.get(key) ?? records.dead.get(key) ?? records.ended.get(key);
+}
+
+export function deliveryAt(records: Records, key: DeliveryKey): Delivery {
+  return must(findDelivery(records, key), "a delivery");
+}
+
+/** Whether anything still needs a message whose position, as a key, lies from `from` up to `to`. */
+export function isReferenced(records: Records, from: string, to: string): boolean {
+  return [records.live, records.dead, records.ended].some((map) => map.range(from, to, 1).length > 0);
+}
+
+export function subscriptionAt(records: Records, id: SubscriptionId): Subscription {
+  return must(records.subscriptions.get(id) ?? records.removedSubscriptions.get(id), "a subscription");
+}
+
+export function countsAt(records: Records, id: SubscriptionId): Counts {
+  return must(records.counts.get(id), "a subscription's counts");
+}
+
+export function depthOf(counts: Counts): number {
+  return counts.delayed + counts.ready + counts.leased;
+}
+
+/** The deliveries that have not ended. */
+export function heldBy(counts: Counts): number {
+  return depthOf(counts) + counts.dead;
+}
+
+/** The subscription that `caller` names, if it exists and lies within the caller's topics. */
+export function subscriptionNamed(state: State, name: string, caller: Caller): Subscription | Refusal {
+  const id = state.names.get(name);
+  if (id === undefined) {
+    const cure = `Create it with PUT /v1/queues/${state.head.name}/subscriptions/${name}.`;
+    return refuse("subscription_not_found", `Queue ${state.head.name} has no subscription named ${name}. ${cure}`);
+  }
+  const subscription = subscriptionAt(state, id);
+  return refuseOutside(caller, subscription.filters) ?? subscription;
+}
+
+/** As `subscriptionNamed`, for calls that also take `*`, which gives undefined. */
+export function subscriptionScope(state: State, name: string, caller: Caller): SubscriptionId | undefined | Refusal {
+  if (name === ALL_SUBSCRIPTIONS) return undefined;
+  const subscription = subscriptionNamed(state, name, caller);
+  return isRefusal(subscription) ? subscription : subscription.id;
+}
+
+export function refuseOutside(caller: Caller, topicsOrFilters: string[]): Refusal | undefined {
+  const outside = topicsOrFilters.find((each) => !isWithin(caller.topics, each));
+  if (outside === undefined) return undefined;
+  return refuse(
+    "forbidden",
+    `Key ${caller.name} is limited to ${caller.topics?.join(", ")}, which leaves out ${outside}.`,
+  );
+}
+
+const policies = new WeakMap<QueueSettings, WeakMap<object, DeliverySettings>>();
+
+/** A subscription's overrides on top of its queue's settings. Both are immutable, so the answer is remembered. */
+export function policyAt(state: State, id: SubscriptionId): DeliverySettings {
+  const { settings } = state.head;
+  const { overrides } = subscriptionAt(state, id);
+  const known = policies.get(settings) ?? new WeakMap<object, DeliverySettings>();
+  let policy = known.get(overrides);
+  if (policy === undefined) {
+    policy = changed(deliverySettingsOf(settings), overrides);
+    policies.set(settings, known.set(overrides, policy));
+  }
+  return policy;
+}

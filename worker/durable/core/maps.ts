@@ -1,0 +1,38 @@
+export type Entry<V> = readonly [key: string, value: V];
+
+/** All that the rules know of storage. Values are JSON, and are replaced rather than changed. */
+export interface OrderedMap<V> {
+  get(key: string): V | undefined;
+  set(key: string, value: V): void;
+  delete(key: string): void;
+  /** Up to `limit` entries in key order, from `from` up to but not including `to`. */
+  range(from: string, to: string, limit: number): Entry<V>[];
+}
+
+/** Sorts after every key. */
+export const END = "\uffff\uffff";
+
+export function withPrefix<V>(map: OrderedMap<V>, prefix: string, limit: number): Entry<V>[] {
+  return map.range(prefix, prefixEnd(prefix), limit);
+}
+
+export function first<V>(map: OrderedMap<V>, prefix = ""): Entry<V> | undefined {
+  return withPrefix(map, prefix, 1)[0];
+}
+
+/** The least key that sorts after all those starting with `prefix`, which must not end in U+FFFF. */
+export function prefixEnd(prefix: string): string {
+  if (prefix === "") return END;
+  return prefix.slice(0, -1) + String.fromCharCode(prefix.charCodeAt(prefix.length - 1) + 1);
+}
+
+/** The least key that sorts after `key`. */
+export function justAfter(key: string): string {
+  return `${key}\0`;
+}
+
+/** For a value that the fold guarantees: its absence is a bug or damage, never a refusal. */
+export function must<V>(value: V | undefined, what: string): V {
+  if (value === undefined) throw new Error(`The queue's state is missing ${what}.`);
+  return value;
+}

@@ -1,0 +1,81 @@
+/** Text stays a string all the way to the disk, which spares most messages an encoding and a decoding. */
+export type Bytes = string | Uint8Array;
+
+/** Headers are a list, since MQTT repeats names. `type` is for protocols that have typed values. */
+export interface Header {
+  name: string;
+  value: Bytes;
+  type?: string;
+}
+
+/** What a sender asks for. */
+export interface NewMessage {
+  body: Bytes;
+  contentType?: string;
+  topic?: string;
+  headers?: Header[];
+  priority?: number;
+  delayMs?: number;
+  ttlMs?: number;
+  dedupKey?: string;
+  groupKey?: string;
+}
+
+/** Where a forwarded dead letter came from. */
+export interface Origin {
+  /** The queues it has died in, first to last. */
+  queues: string[];
+  subscription: string;
+  reason: string;
+  error?: string;
+  receives: number;
+  sentAt: number;
+  deadAt: number;
+}
+
+/** What is stored, once, beside the `sent` event. It never changes. */
+export interface Message {
+  body: Bytes;
+  contentType: string | undefined;
+  topic: string;
+  headers: Header[] | undefined;
+  groupKey: string | undefined;
+  ttlMs: number | undefined;
+  sentAt: number;
+  size: number;
+  /** Fields that few messages have. */
+  extra: { id?: string; origin?: Origin } | undefined;
+}
+
+const NOT_ASCII = /[^\0-\x7f]/;
+
+export function byteLength(bytes: Bytes): number {
+  if (typeof bytes !== "string" || !NOT_ASCII.test(bytes)) return bytes.length;
+  let length = 0;
+  for (let i = 0; i < bytes.length; i++) {
+    const unit = bytes.charCodeAt(i);
+    const isSurrogate = unit >= 0xd800 && unit < 0xe000;
+    length += unit < 0x80 ? 1 : unit < 0x800 || isSurrogate ? 2 : 3;
+  }
+  return length;
+}
+
+export function sizeOf({ body, headers }: Pick<NewMessage, "body" | "headers">): number {
+  let size = byteLength(body);
+  for (const { name, value, type } of headers ?? []) {
+    size += byteLength(name) + byteLength(value) + byteLength(type ?? "");
+  }
+  return size;
+}
+
+/** The longest start of `text` that fits in `maxBytes` without splitting a character. */
+export function cutToBytes(text: string, maxBytes: number): string {
+  let kept = "";
+  let bytes = 0;
+  for (const character of text) {
+    bytes += byteLength(character);
+    if (bytes > maxBytes) break;
+    kept += character;
+  }
+  return kept;
+}

@@ -1,0 +1,137 @@
+import type { Event } from "../events.ts";
+import { idAt, positionsOf } from "../ids.ts";
+import { messageOf, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { subscriptionScope } from "../lookups.ts";
+import { isRefusal, type Refusal, refuse } from "../refusals.ts";
+import { unscopedDedupKey } from "../rules/dedup.ts";
+import type { Selector, State } from "../state.ts";
+import type { Caller } from "../turn.ts";
+import type { Logged, Reading, Step } from "./reading.ts";
+import { asksAboutMessage, isInPeriod, messageMatches } from "./selection.ts";
+
+export interface ListEvents {
+  type: "events";
+  caller: Caller;
+  subscription: string;
+  types?: Event["type"][];
+  selector: Selector;
+  /** A position, in decimal. */
+  after?: string;
+  limit: number;
+}
+
+/** An event as its owner may see it: with names and ids for keys, and never a token or a secret. */
+export interface EventView {
+  seq: number;
+  at: number;
+  type: Event["type"];
+  messageId?: string;
+  subscription?: string;
+  [detail: string]: unknown;
+}
+
+/** Enough for most events, so that a reply is bounded without measuring each. */
+const EVENT_BYTES = 300;
+
+export function listEvents({ state, log }: Reading, query: ListEvents): Step<EventView> | Refusal {
+  const subscription = subscriptionScope(state, query.subscription, query.caller);
+  if (isRefusal(subscription)) return subscription;
+  const { horizon } = state.head.history;
+  const after = Number(query.after ?? 0);
+  if (after > 0 && after < horizon) {
+    return refuse(
+      "history_trimmed",
+      `Events up to ${horizon} are older than historyMs and gone. Read on from after=${horizon}.`,
+    );
+  }
+  const selector = { ...query.selector, within: query.caller.topics };
+  const messages = selector.ids && new Set(selector.ids.flatMap((id) => positionsOf(state, id)));
+  const starts = [after, horizon];
+  if (selector.fromAt !== undefined) starts.push(log.positionBefore(selector.fromAt));
+  if (messages) starts.push(Math.min(state.head.seq + 1, ...messages) - 1);
+
+  const items: EventView[] = [];
+  let bytes = 0;
+  let bytesRead = 0;
+  const logged = log.eventsAfter(Math.max(...starts));
+  for (const entry of logged) {
+    const { seq, event } = entry;
+    if (event.at > (selector.toAt ?? Infinity)) return { items, next: null, bytes };
+    if (query.types?.includes(event.type) === false || !eventMatches(event, selector, subscription)) continue;
+    const about = messageAbout(entry);
+    if (messages && !messages.has(about ?? 0)) continue;
+    if (items.length >= query.limit || bytesRead > STEP.messageBytes) return { items, next: String(seq - 1), bytes };
+    if (asksAboutMessage(selector)) {
+      const message = about === undefined ? undefined : state.message(about);
+      bytesRead += message?.size ?? 0;
+      if (!message || !messageMatches(selector, message)) continue;
+    }
+    items.push(viewOfEvent(state, entry));
+    bytes += EVENT_BYTES + (event.type === "sent" ? event.subscriptions.length * 32 : 0);
+  }
+  const reached = logged.at(-1)?.seq ?? state.head.seq;
+  return { items, next: reached < state.head.seq ? String(reached) : null, bytes };
+}
+
+function messageAbout({ seq, event }: Logged): number | undefined {
+  if ("delivery" in event) return messageOf(event.delivery);
+  return event.type === "sent" ? seq : undefined;
+}
+
+function subscriptionAbout(event: Event): SubscriptionId | undefined {
+  if ("delivery" in event) return subscriptionOf(event.delivery);
+  return "subscription" in event ? event.subscription : undefined;
+}
+
+function eventMatches(event: Event, selector: Selector, subscription: SubscriptionId | undefined): boolean {
+  if (!isInPeriod(selector, event.at)) return false;
+  if (selector.consumer !== undefined && !("consumer" in event && event.consumer === selector.consumer)) return false;
+  if (subscription === undefined) return true;
+  return event.type === "sent" ? event.subscriptions.includes(subscription) : subscriptionAbout(event) === subscription;
+}
+
+export function viewOfEvent(state: State, logged: Logged): EventView {
+  const { seq, event } = logged;
+  const nameOf = (id: SubscriptionId) => (state.subscriptions.get(id) ?? state.removedSubscriptions.get(id))?.name;
+  const message = messageAbout(logged);
+  const subscription = subscriptionAbout(event);
+  return {
+    seq,
+    at: event.at,
+    type: event.type,
+    messageId: message === undefined ? undefined : idAt(state, message),
+    ...detailsOf(event, nameOf),
+    subscription: subscription === undefined ? undefined : nameOf(subscription),
+  };
+}
+
+function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefined): object {
+  if (event.type === "received") return { consumer: event.consumer, leaseExpiresAt: event.leaseExpiresAt };
+  if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined };
+  switch (event.type) {
+    case "sent": {
+      const { topic, by, priority, readyAt, expiresAt, groupKey, dedup } = event;
+      const subscriptions = event.subscriptions.map(nameOf);
+      const unrouted = subscriptions.length === 0 || undefined;
+      const dedupKey = dedup && unscopedDedupKey(dedup.key);
+      return { topic, by, subscriptions, unrouted, priority, readyAt, expiresAt, groupKey, dedupKey };
+    }
+    case "created":
+      return { settings: event.settings, by: event.by };
+    case "breaker-changed": {
+      const { state = "closed", failures = 0, until } = event.breaker ?? {};
+      return { consumer: event.consumer, state, failures, halfOpenAt: until };
+    }
+    case "job-advanced":
+      return { job: event.id, kind: event.job.kind, by: event.job.by };
+    case "job-finished":
+      return { job: event.id };
+    case "transfers-answered":
+      return { refused: Object.keys(event.answers.refused).length };
+    case "trimmed":
+      return { horizon: event.horizon, horizonAt: event.horizonAt };
+    default:
+      return event;
+  }
+}

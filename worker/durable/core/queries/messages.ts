@@ -1,0 +1,106 @@
+import { idOfMessage } from "../ids.ts";
+import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { subscriptionAt, subscriptionScope } from "../lookups.ts";
+import type { Message } from "../message.ts";
+import { isRefusal, type Refusal } from "../refusals.ts";
+import type { Death, Delivery, DeliveryState, Selector, State } from "../state.ts";
+import type { Caller } from "../turn.ts";
+import type { Reading, Step } from "./reading.ts";
+import { select } from "./selection.ts";
+
+export interface ListMessages {
+  type: "messages";
+  caller: Caller;
+  subscription: string;
+  states: readonly DeliveryState[];
+  selector: Selector;
+  after?: string;
+  limit: number;
+}
+
+/** A delivery as its owner may see it: never with its token. */
+export interface DeliveryView {
+  subscription: string;
+  state: DeliveryState;
+  stateAt: number;
+  priority: number;
+  receives: number;
+  redrives: number;
+  replays: number;
+  consumer?: string;
+  error?: string;
+  readyAt?: number;
+  leaseExpiresAt?: number;
+  expiresAt?: number;
+  blocked?: true;
+  dead?: Death & { error: string | null; at: number };
+}
+
+export interface Listed {
+  id: string;
+  message: Message;
+  delivery: DeliveryView;
+}
+
+export function listMessages({ state }: Reading, query: ListMessages): Step<Listed> | Refusal {
+  const subscription = subscriptionScope(state, query.subscription, query.caller);
+  if (isRefusal(subscription)) return subscription;
+  const selector = { ...query.selector, within: query.caller.topics };
+  const selection = { subscription, states: query.states, selector };
+  const { found, next } = select(state, selection, query.after?.slice(1) ?? "", query.limit);
+
+  const items: Listed[] = [];
+  let bytes = 0;
+  for (const [key, delivery] of found) {
+    const message = state.message(messageOf(key));
+    if (message === undefined) continue;
+    if (bytes + message.size > LIMITS.replyBytes) return { items, next: cursorAt(key), bytes };
+    bytes += message.size;
+    items.push({
+      id: idOfMessage(state, messageOf(key), message),
+      message,
+      delivery: viewOfDelivery(state, key, delivery),
+    });
+  }
+  return { items, next: next === undefined ? null : cursorAt(next), bytes };
+}
+
+/** Safe in a URL, and like a receipt it starts with a letter. `.` sorts where the end of a key would. */
+function cursorAt(key: string): string {
+  return `c${key.replace("\0", ".")}`;
+}
+
+export const MESSAGE_CURSOR = /^c[\w-]{8}([\w-]{5}\.?|~)$/;
+
+export function viewOfDelivery(state: State, key: DeliveryKey, delivery: Delivery): DeliveryView {
+  const {
+    priority,
+    receives,
+    redrives = 0,
+    replays = 0,
+    consumer,
+    error,
+    until,
+    expiresAt,
+    blocked,
+    death,
+    at,
+  } = delivery;
+  return {
+    subscription: subscriptionAt(state, subscriptionOf(key)).name,
+    state: delivery.state,
+    stateAt: at,
+    priority,
+    receives,
+    redrives,
+    replays,
+    consumer,
+    error,
+    readyAt: delivery.state === "delayed" ? until : undefined,
+    leaseExpiresAt: delivery.state === "leased" ? until : undefined,
+    expiresAt,
+    blocked,
+    dead: death && delivery.state === "dead" ? { ...death, error: error ?? null, at } : undefined,
+  };
+}

@@ -1,0 +1,30 @@
+import type { Event } from "../events.ts";
+import type { State } from "../state.ts";
+
+export interface Logged {
+  seq: number;
+  event: Event;
+}
+
+export interface EventLog {
+  /** The kept events after a position, in order: at least one if there are any, and only a bounded number. */
+  eventsAfter(seq: number): Logged[];
+  /** A position at or before which every event is earlier than `at`. */
+  positionBefore(at: number): number;
+}
+
+/** All that a query can see. It can change nothing. */
+export interface Reading {
+  readonly state: State;
+  readonly now: number;
+  readonly log: EventLog;
+}
+
+/** One bounded step of a list. Its caller takes further steps until it has enough. */
+export interface Step<Item> {
+  items: Item[];
+  /** What to pass as `after` to go on, or null at the end. */
+  next: string | null;
+  /** What the items will add to a reply. */
+  bytes: number;
+}

@@ -1,0 +1,94 @@
+import { positionsOf } from "../ids.ts";
+import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { countsAt } from "../lookups.ts";
+import { END, type Entry, justAfter } from "../maps.ts";
+import type { Message } from "../message.ts";
+import { type Delivery, type DeliveryState, type Selector, type State, shelfOf } from "../state.ts";
+import { covers, isWithin } from "../topics.ts";
+
+export interface Selection {
+  /** Undefined for all of them. */
+  subscription: SubscriptionId | undefined;
+  states: readonly DeliveryState[];
+  selector: Selector;
+}
+
+export interface Found {
+  found: Entry<Delivery>[];
+  /** Where to look next, if the end has not been reached. */
+  next: DeliveryKey | undefined;
+}
+
+/** One bounded step of a search through deliveries, in the order in which they were sent. */
+export function select(state: State, selection: Selection, from: DeliveryKey, limit: number): Found {
+  const { subscription, states, selector } = selection;
+  const { candidates, next } = candidatesFrom(state, selection, from);
+  const found: Entry<Delivery>[] = [];
+  let bytesRead = 0;
+  for (const entry of candidates) {
+    const [key, delivery] = entry;
+    if (subscription !== undefined && subscriptionOf(key) !== subscription) continue;
+    if (!states.includes(delivery.state) || !deliveryMatches(selector, delivery)) continue;
+    if (found.length >= limit || bytesRead > STEP.messageBytes) return { found, next: key };
+    if (asksAboutMessage(selector)) {
+      const message = state.message(messageOf(key));
+      bytesRead += message?.size ?? 0;
+      if (!message || !messageMatches(selector, message)) continue;
+    }
+    found.push(entry);
+  }
+  return { found, next };
+}
+
+function candidatesFrom(state: State, { subscription, states, selector }: Selection, from: DeliveryKey) {
+  const counts = subscription === undefined ? state.head.counts : countsAt(state, subscription);
+  const shelves = [...new Set(states.filter((each) => counts[each] > 0).map(shelfOf))];
+  const candidates: Entry<Delivery>[] = [];
+  let next: DeliveryKey | undefined;
+  for (const [start, end] of spansOf(state, selector, from)) {
+    for (const shelf of shelves) {
+      const entries = state[shelf].range(start, end, STEP.entries);
+      candidates.push(...entries);
+      const last = entries[STEP.entries - 1]?.[0];
+      if (last !== undefined && (next === undefined || last < next)) next = justAfter(last);
+    }
+    if (next === undefined && candidates.length >= STEP.entries) next = end;
+    if (next !== undefined) break;
+  }
+  const reached = next ?? END;
+  return { candidates: candidates.filter(([key]) => key < reached).sort(([a], [b]) => (a < b ? -1 : 1)), next };
+}
+
+/** The stretches of delivery keys, from `from` on, that the selector's ids leave to look at. */
+function spansOf(state: State, { ids }: Selector, from: DeliveryKey): [string, string][] {
+  if (ids === undefined) return [[from, END]];
+  const positions = [...new Set(ids.flatMap((id) => positionsOf(state, id)))].sort((a, b) => a - b);
+  const spans = positions.map((seq): [string, string] => [numberKey(seq), `${numberKey(seq)}~`]);
+  return spans.filter(([, end]) => end > from).map(([start, end]) => [start > from ? start : from, end]);
+}
+
+/** A live delivery is dated by its sending, and any other by its death or end. */
+function deliveryMatches(selector: Selector, delivery: Delivery): boolean {
+  return (
+    isInPeriod(selector, shelfOf(delivery.state) === "live" ? delivery.sentAt : delivery.at) &&
+    (selector.consumer === undefined || selector.consumer === delivery.consumer) &&
+    (selector.reason === undefined || selector.reason === delivery.death?.reason)
+  );
+}
+
+export function isInPeriod({ fromAt = 0, toAt = Infinity }: Selector, at: number): boolean {
+  return fromAt <= at && at <= toAt;
+}
+
+export function asksAboutMessage({ filter, header, within }: Selector): boolean {
+  return filter !== undefined || header !== undefined || within !== undefined;
+}
+
+export function messageMatches({ filter, header, within }: Selector, { topic, headers = [] }: Message): boolean {
+  return (
+    isWithin(within, topic) &&
+    (filter === undefined || covers(filter, topic)) &&
+    (header === undefined || headers.some(({ name, value }) => name === header.name && value === header.value))
+  );
+}

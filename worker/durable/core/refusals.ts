@@ -1,0 +1,38 @@
+export const ERROR_CODES = [
+  "invalid_request",
+  "unauthorized",
+  "forbidden",
+  "not_found",
+  "queue_not_found",
+  "subscription_not_found",
+  "message_not_found",
+  "key_not_found",
+  "method_not_allowed",
+  "not_empty",
+  "lease_expired",
+  "invalid_receipt",
+  "history_trimmed",
+  "too_large",
+  "queue_full",
+  "overloaded",
+  "unavailable",
+] as const;
+
+export type ErrorCode = (typeof ERROR_CODES)[number];
+
+/** A "no" is a value, not an exception: it crosses RPC whole, and only bugs throw. */
+export interface Refusal {
+  error: { code: ErrorCode; message: string };
+}
+
+export function refuse(code: ErrorCode, message: string): Refusal {
+  return { error: { code, message } };
+}
+
+export function isRefusal(value: unknown): value is Refusal {
+  return typeof value === "object" && value !== null && "error" in value;
+}
+
+export function queueNotFound(name: string): Refusal {
+  return refuse("queue_not_found", `There is no queue named ${name}. Create it with PUT /v1/queues/${name}.`);
+}

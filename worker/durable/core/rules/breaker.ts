@@ -1,0 +1,58 @@
+import { type DeliveryKey, SUBSCRIPTION_WIDTH, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { policyAt } from "../lookups.ts";
+import type { Breaker, State } from "../state.ts";
+import type { Turn } from "../turn.ts";
+
+function breakerOf(state: State, subscription: SubscriptionId, consumer: string): Breaker | undefined {
+  return policyAt(state, subscription).breaker ? state.breakers.get(subscription + consumer) : undefined;
+}
+
+/** `key` is a subscription's id and a consumer's name. */
+export function changeBreaker(turn: Turn, key: string, breaker: Breaker | undefined): void {
+  const [subscription, consumer] = [key.slice(0, SUBSCRIPTION_WIDTH), key.slice(SUBSCRIPTION_WIDTH)];
+  turn.emit({ type: "breaker-changed", at: turn.now, subscription, consumer, breaker });
+}
+
+/** How many deliveries its breaker lets a consumer take now. */
+export function allowance(state: State, subscription: SubscriptionId, consumer: string): number {
+  const breaker = breakerOf(state, subscription, consumer);
+  if (breaker === undefined || breaker.state === "closed") return Infinity;
+  if (breaker.state === "open") return 0;
+  // A trial that was released or purged proved nothing, and another may start.
+  const { trial } = breaker;
+  return trial && state.live.get(trial.delivery)?.since === trial.since ? 0 : 1;
+}
+
+/** Call right after the `received` event. */
+export function putOnTrial(turn: Turn, key: DeliveryKey, consumer: string): void {
+  const breaker = breakerOf(turn.state, subscriptionOf(key), consumer);
+  if (breaker?.state !== "half-open") return;
+  changeBreaker(turn, subscriptionOf(key) + consumer, {
+    ...breaker,
+    trial: { delivery: key, since: turn.state.head.seq },
+  });
+}
+
+/** While a breaker is open, the fate of leases taken before it opened changes nothing. */
+export function noteSuccess(turn: Turn, key: DeliveryKey, consumer = ""): void {
+  const breaker = breakerOf(turn.state, subscriptionOf(key), consumer);
+  if (breaker && breaker.state !== "open") changeBreaker(turn, subscriptionOf(key) + consumer, undefined);
+}
+
+export function noteFailure(turn: Turn, key: DeliveryKey, consumer: string | undefined, at: number): void {
+  const subscription = subscriptionOf(key);
+  const settings = policyAt(turn.state, subscription).breaker;
+  if (settings === null || consumer === undefined || !turn.state.subscriptions.get(subscription)) return;
+  const breaker = breakerOf(turn.state, subscription, consumer);
+  if (breaker?.state === "open") return;
+  const failures = (breaker?.failures ?? 0) + 1;
+  const opens = breaker?.state === "half-open" || failures >= settings.failures;
+  const after: Breaker = opens
+    ? { state: "open", failures, until: at + settings.cooldownMs }
+    : { state: "closed", failures };
+  changeBreaker(turn, subscription + consumer, after);
+}
+
+export function endCooldown(turn: Turn, key: string): void {
+  changeBreaker(turn, key, { state: "half-open", failures: turn.state.breakers.get(key)?.failures ?? 0 });
+}

@@ -1,0 +1,40 @@
+import type { Sent } from "../events.ts";
+import { numberKey } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import type { Caller, Turn } from "../turn.ts";
+
+/** Lets old keys gather, so that one event forgets many. */
+const FORGET_AFTER_MS = 60_000;
+
+/** A credential bound to a client id has keys of its own. The length keeps the two parts apart. */
+export function scopedDedupKey(caller: Caller, key: string): string {
+  return caller.clientId === undefined ? `:${key}` : `${caller.clientId.length}:${caller.clientId}${key}`;
+}
+
+export function unscopedDedupKey(scoped: string): string {
+  const colon = scoped.indexOf(":");
+  return scoped.slice(colon + 1 + Number(scoped.slice(0, colon)));
+}
+
+/** The position of the message first sent with this key, if that was within the window. */
+export function firstSending({ state, now }: Turn, key: string): number | undefined {
+  const seen = state.dedup.get(key);
+  const isFresh = seen && now < seen.until && now < seen.at + state.head.settings.dedupWindowMs;
+  return isFresh ? seen.message : undefined;
+}
+
+export function sighting({ state, now }: Turn, key: string): Sent["dedup"] {
+  const stale = state.dedup.get(key);
+  const replaces = stale && numberKey(stale.until) + numberKey(stale.message);
+  return { key, until: now + state.head.settings.dedupWindowMs, replaces };
+}
+
+/** A key past its window is already ignored, so forgetting it needs no alarm. Says whether it forgot any. */
+export function forgetOldDedupKeys(turn: Turn, graceMs = FORGET_AFTER_MS): boolean {
+  const { dedupWindows } = turn.state;
+  if (dedupWindows.range("", numberKey(Math.max(0, turn.now - graceMs)), 1).length === 0) return false;
+  // Twice what one send can add, so that forgetting catches up.
+  const count = dedupWindows.range("", numberKey(turn.now), 2 * STEP.entries).length;
+  turn.emit({ type: "dedup-forgotten", at: turn.now, count });
+  return true;
+}

@@ -1,0 +1,58 @@
+import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { deliveryAt, policyAt } from "../lookups.ts";
+import type { Backoff } from "../settings.ts";
+import type { Death, DeathReason, Delivery, State } from "../state.ts";
+import type { Turn } from "../turn.ts";
+import { noteFailure } from "./breaker.ts";
+import { leaveGroup } from "./groups.ts";
+
+export interface Failure {
+  type: "nacked" | "timed-out";
+  /** When the lease ended, from which any wait counts. */
+  at: number;
+  error?: string;
+  delayMs?: number;
+  deadLetter?: boolean;
+}
+
+/** Ends a lease that went wrong: the delivery waits to be tried again, or dies. */
+export function failLease(turn: Turn, key: DeliveryKey, held: Delivery, failure: Failure): void {
+  const { maxReceives, backoff } = policyAt(turn.state, subscriptionOf(key));
+  const isLast = maxReceives !== null && held.receives >= maxReceives;
+  const death = failure.deadLetter ? "rejected" : isLast ? "max-receives" : undefined;
+  const backsOff = failure.type === "nacked" || backoff.onTimeout;
+  const waitMs = death || !backsOff ? 0 : (failure.delayMs ?? backoffMs(backoff, held.receives, turn.random));
+
+  const readyAt = waitMs > 0 ? failure.at + waitMs : undefined;
+  const about = { at: turn.now, delivery: key, prev: held.last, consumer: held.consumer, readyAt };
+  turn.emit(
+    failure.type === "nacked" ? { type: "nacked", ...about, error: failure.error } : { type: "timed-out", ...about },
+  );
+  if (death) deadLetter(turn, key, death);
+  noteFailure(turn, key, held.consumer, failure.at);
+}
+
+function backoffMs({ initialMs, factor, maxMs, jitter }: Backoff, failures: number, random: () => number): number {
+  // The power can overflow, and 0 times Infinity is not a time.
+  const waitMs = initialMs === 0 ? 0 : Math.min(maxMs, initialMs * factor ** (failures - 1));
+  return Math.round(jitter === 0 ? waitMs : waitMs * (1 - jitter * random()));
+}
+
+export function deadLetter(turn: Turn, key: DeliveryKey, reason: DeathReason): void {
+  const delivery = deliveryAt(turn.state, key);
+  const { last: prev, receives, error } = delivery;
+  const forwarding = forwardingOf(turn.state, key);
+  turn.emit({ type: "dead-lettered", at: turn.now, delivery: key, prev, reason, receives, error, ...forwarding });
+  leaveGroup(turn, key, delivery);
+}
+
+/** Queues that name each other would otherwise pass an expiring message round for ever, at a cost. */
+function forwardingOf(state: State, key: DeliveryKey): Omit<Death, "reason"> {
+  const forwardTo = policyAt(state, subscriptionOf(key)).deadLetterQueue;
+  if (forwardTo === null) return {};
+  const visited = state.message(messageOf(key))?.extra?.origin?.queues ?? [];
+  if (visited.includes(forwardTo)) return { forwardTo, forwardError: `It has already died in ${forwardTo}.` };
+  if (visited.length >= LIMITS.forwards) return { forwardTo, forwardError: "It has been forwarded too many times." };
+  return { forwardTo };
+}

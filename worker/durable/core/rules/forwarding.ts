@@ -1,0 +1,127 @@
+import { idOfMessage } from "../ids.ts";
+import { isForwarding } from "../indexes.ts";
+import { type DeliveryKey, messageOf, NUMBER_WIDTH, subscriptionOf } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { deliveryAt, subscriptionAt } from "../lookups.ts";
+import { END, must, prefixEnd, withPrefix } from "../maps.ts";
+import type { NewMessage, Origin } from "../message.ts";
+import { isRefusal } from "../refusals.ts";
+import type { State } from "../state.ts";
+import type { Turn } from "../turn.ts";
+import { admit, store } from "./send.ts";
+
+/**
+ * A dead letter moves to another queue exactly once. The source offers its transfers in the order of their
+ * numbers until it has settled them, and the target remembers how far it has answered, so an offer may be repeated
+ * or arrive late at no harm.
+ */
+
+const TRANSFERS_PER_OFFER = 100;
+
+export interface Transfer {
+  /** The position, in the source's log, at which the delivery died. */
+  number: number;
+  delivery: DeliveryKey;
+  id: string;
+  message: NewMessage;
+  origin: Origin;
+}
+
+export interface Offer {
+  type: "offer";
+  /** The source's id prefix, which a later queue of the same name does not share. */
+  source: string;
+  transfers: Transfer[];
+  /** Set by the target's store when it has no room. */
+  storageError?: string;
+}
+
+export interface TransferAnswer {
+  number: number;
+  delivery: DeliveryKey;
+  /** Why the target refused it. */
+  refusal: string | undefined;
+}
+
+export interface SettleTransfers {
+  type: "settleTransfers";
+  /** As in the offer: the queue may have been deleted and made again while that was out. */
+  source: string;
+  answers: TransferAnswer[];
+}
+
+/** The queues that dead letters are waiting to move to. */
+export function targetsOf(state: State): string[] {
+  const targets: string[] = [];
+  for (let from = ""; ; ) {
+    const target = state.outbox.range(from, END, 1)[0]?.[0].slice(0, -NUMBER_WIDTH - 1);
+    if (target === undefined) return targets;
+    targets.push(target);
+    from = prefixEnd(`${target} `);
+  }
+}
+
+export function offerFor(state: State, target: string): Offer {
+  const transfers: Transfer[] = [];
+  let bytes = 0;
+  for (const [, key] of withPrefix(state.outbox, `${target} `, TRANSFERS_PER_OFFER)) {
+    const seq = messageOf(key);
+    const stored = must(state.message(seq), "a message's body");
+    bytes += stored.size;
+    if (bytes > LIMITS.requestBytes) break;
+    const { body, contentType, topic, headers, groupKey, sentAt, extra } = stored;
+    const { since, priority, death, error, receives, at } = deliveryAt(state, key);
+    const origin = {
+      queues: [...(extra?.origin?.queues ?? []), state.head.name],
+      subscription: subscriptionAt(state, subscriptionOf(key)).name,
+      reason: must(death, "a dead letter's cause").reason,
+      error,
+      receives,
+      sentAt,
+      deadAt: at,
+    };
+    const message = { body, contentType, topic, headers, groupKey, priority };
+    transfers.push({ number: since, delivery: key, id: idOfMessage(state, seq, stored), message, origin });
+  }
+  return { type: "offer", source: state.head.idPrefix, transfers };
+}
+
+export function offer(turn: Turn, { source, transfers, storageError }: Offer): TransferAnswer[] {
+  const known = turn.state.sources.get(source) ?? { through: 0, refused: {} };
+  const answers = transfers.map((transfer) => {
+    const { number, delivery } = transfer;
+    const refusal = number <= known.through ? known.refused[number] : (storageError ?? takeIn(turn, transfer));
+    return { number, delivery, refusal };
+  });
+  const through = transfers.at(-1)?.number ?? 0;
+  if (through > known.through) {
+    // An offer starts at the source's first unsettled transfer, so refusals before it can be forgotten.
+    const refused = Object.fromEntries(answers.flatMap(({ number, refusal }) => (refusal ? [[number, refusal]] : [])));
+    turn.emit({ type: "transfers-answered", at: turn.now, source, answers: { through, refused } });
+  }
+  return answers;
+}
+
+/** Gives the reason, if the message cannot be let in. */
+function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefined {
+  const caller = { name: `queue ${origin.queues.at(-1)}` };
+  const checked = admit(turn, caller, [message]);
+  if (isRefusal(checked)) return checked.error.message;
+  const admitted = must(checked[0], "an admitted message");
+  if (admitted.route.subscriptions.length === 0) {
+    return `No subscription of ${turn.state.head.name} matches the message's topic.`;
+  }
+  store(turn, caller, { ...admitted, message: { ...admitted.message, extra: { id, origin } } });
+  return undefined;
+}
+
+export function settleTransfers(turn: Turn, { source, answers }: SettleTransfers): undefined {
+  if (source !== turn.state.head.idPrefix) return;
+  for (const { number, delivery: key, refusal } of answers) {
+    const delivery = turn.state.dead.get(key);
+    // It may have been purged or acked while the offer was out.
+    if (delivery?.since !== number || !isForwarding(delivery)) continue;
+    const about = { at: turn.now, delivery: key, prev: delivery.last, to: delivery.death?.forwardTo ?? "" };
+    turn.emit(refusal ? { type: "forward-refused", ...about, error: refusal } : { type: "forwarded", ...about });
+  }
+}

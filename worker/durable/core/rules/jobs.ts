@@ -1,0 +1,167 @@
+import type { Restart } from "../events.ts";
+import { deliveryInBacklog, isForwarding } from "../indexes.ts";
+import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { deliveryAt, subscriptionAt, subscriptionScope } from "../lookups.ts";
+import { must, withPrefix } from "../maps.ts";
+import { select } from "../queries/selection.ts";
+import { isRefusal, type Refusal } from "../refusals.ts";
+import { type Delivery, type DeliveryState, type Job, LIVE_STATES, type Selector, shelfOf } from "../state.ts";
+import type { Caller, Turn } from "../turn.ts";
+import { changeBreaker } from "./breaker.ts";
+import { roomIn } from "./capacity.ts";
+import { groupHead, leaveGroup } from "./groups.ts";
+
+/** Big jobs work in steps. One that needs a second step is in the state, and so resumes after a crash. */
+
+export interface StartJob {
+  type: "startJob";
+  caller: Caller;
+  kind: "purge" | "redrive" | "replay";
+  subscription: string;
+  states: DeliveryState[];
+  selector: Selector;
+  dryRun: boolean;
+}
+
+export interface AdvanceJob {
+  type: "advanceJob";
+  id: string;
+}
+
+/** A dry run leaves no trace, so its caller carries it from step to step. */
+export interface AdvanceDryRun {
+  type: "advanceDryRun";
+  job: Job;
+}
+
+export interface JobProgress {
+  /** How many deliveries this step affected, by subscription name. */
+  counts: [string, number][];
+  /** How many it left as they were, because their subscription is at `maxDepth`. */
+  skipped: number;
+  /** The command that takes the next step, unless the job is done. */
+  next: AdvanceJob | AdvanceDryRun | undefined;
+}
+
+export function startJob(turn: Turn, command: StartJob): JobProgress | Refusal {
+  const { caller, kind, states } = command;
+  const subscription = subscriptionScope(turn.state, command.subscription, caller);
+  if (isRefusal(subscription)) return subscription;
+  const selector = { ...command.selector, within: caller.topics };
+  const job = { kind, subscription, states, selector, by: caller.name, began: turn.state.head.seq, cursor: "" };
+  return command.dryRun ? advanceDryRun(turn, { type: "advanceDryRun", job }) : step(turn, undefined, job);
+}
+
+export function startRemoval(turn: Turn, subscription: SubscriptionId, by: string): JobProgress {
+  const began = turn.state.head.seq;
+  return step(turn, undefined, { kind: "remove", subscription, states: [], selector: {}, by, began, cursor: "" });
+}
+
+export function advanceJob(turn: Turn, { id }: AdvanceJob): JobProgress {
+  const job = turn.state.jobs.get(id);
+  return job ? step(turn, id, job) : { counts: [], skipped: 0, next: undefined };
+}
+
+export function advanceDryRun(turn: Turn, { job }: AdvanceDryRun): JobProgress {
+  const { cursor, ...progress } = work(turn, job, true);
+  return { ...progress, next: cursor === undefined ? undefined : { type: "advanceDryRun", job: { ...job, cursor } } };
+}
+
+function step(turn: Turn, knownId: string | undefined, job: Job): JobProgress {
+  const { cursor, ...progress } = job.kind === "remove" ? remove(turn, job) : work(turn, job, false);
+  if (cursor === undefined) {
+    if (knownId !== undefined) turn.emit({ type: "job-finished", at: turn.now, id: knownId });
+    return { ...progress, next: undefined };
+  }
+  const id = knownId ?? numberKey(turn.state.head.seq + 1);
+  turn.emit({ type: "job-advanced", at: turn.now, id, job: { ...job, cursor } });
+  return { ...progress, next: { type: "advanceJob", id } };
+}
+
+type Worked = Omit<JobProgress, "next"> & { cursor: string | undefined };
+
+function work(turn: Turn, job: Job, dryRun: boolean): Worked {
+  const { state } = turn;
+  const counts = new Map<SubscriptionId, number>();
+  let skipped = 0;
+  let bytesRead = 0;
+  const isGone = job.subscription !== undefined && !state.subscriptions.get(job.subscription);
+  let { found, next: cursor } = isGone ? { found: [], next: undefined } : select(state, job, job.cursor, STEP.entries);
+  for (const [key, delivery] of found) {
+    const subscription = subscriptionOf(key);
+    if (!isEligible(job, delivery) || !state.subscriptions.get(subscription)) continue;
+    if (bytesRead > STEP.messageBytes) {
+      cursor = key;
+      break;
+    }
+    const count = counts.get(subscription) ?? 0;
+    if (job.kind !== "purge" && roomIn(state, subscription) <= (dryRun ? count : 0)) {
+      skipped += 1;
+      continue;
+    }
+    counts.set(subscription, count + 1);
+    if (dryRun) continue;
+    if (job.kind === "purge") purge(turn, key, job.by);
+    else bytesRead += restart(turn, key, job);
+  }
+  return { counts: [...counts].map(([id, count]) => [subscriptionAt(state, id).name, count]), skipped, cursor };
+}
+
+/** Only what was eligible when the job began. */
+function isEligible({ kind, began, states, selector }: Job, delivery: Delivery): boolean {
+  if (kind === "redrive") {
+    // The target may already have it, and it must not run in both queues.
+    if (isForwarding(delivery)) return false;
+    const isNamed = Object.entries(selector).some(([part, value]) => part !== "within" && value !== undefined);
+    if (delivery.death?.reason === "expired" && !isNamed) return false;
+  }
+  if (delivery.since <= began) return true;
+  // Being received or retried meanwhile is no escape from a purge of all the live states.
+  const wasLive = delivery.entered <= began && shelfOf(delivery.state) !== "ended";
+  return kind === "purge" && wasLive && LIVE_STATES.every((each) => states.includes(each));
+}
+
+function purge(turn: Turn, key: DeliveryKey, by: string): void {
+  const delivery = deliveryAt(turn.state, key);
+  turn.emit({ type: "purged", at: turn.now, delivery: key, prev: delivery.last, reason: "purge", by });
+  leaveGroup(turn, key, delivery);
+}
+
+/** Gives the size of the message that it had to read. */
+function restart(turn: Turn, key: DeliveryKey, { kind, by }: Job): number {
+  const { state, now } = turn;
+  const { last, death, groupKey } = deliveryAt(state, key);
+  const { ttlMs, size } = must(state.message(messageOf(key)), "a message's body");
+  const fresh: Restart = {
+    expiresAt: ttlMs === undefined ? undefined : now + ttlMs,
+    blocked: groupKey !== undefined && groupHead(state, subscriptionOf(key), groupKey) ? true : undefined,
+    by,
+  };
+  const about = { at: now, delivery: key, prev: last, ...fresh };
+  turn.emit(
+    kind === "redrive" ? { type: "redriven", ...about, reason: death?.reason } : { type: "replayed", ...about },
+  );
+  return size;
+}
+
+/** Clears out a removed subscription through its own backlog, whatever the other subscriptions hold. */
+function remove(turn: Turn, { subscription = "", by }: Job): Worked {
+  const { state, now } = turn;
+  const entries = withPrefix(state.backlog, subscription, STEP.entries);
+  for (const [entry] of entries) {
+    const key = deliveryInBacklog(entry);
+    turn.emit({
+      type: "purged",
+      at: now,
+      delivery: key,
+      prev: deliveryAt(state, key).last,
+      reason: "unsubscribed",
+      by,
+    });
+  }
+  const breakers = withPrefix(state.breakers, subscription, STEP.entries);
+  for (const [key] of breakers) changeBreaker(turn, key, undefined);
+  const isDone = entries.length < STEP.entries && breakers.length < STEP.entries;
+  return { counts: [], skipped: 0, cursor: isDone ? undefined : "" };
+}

@@ -1,0 +1,16 @@
+import { DELIVERY_WIDTH, type DeliveryKey } from "../keys.ts";
+
+/** A receipt names a delivery, and proves a lease of it with that lease's random token. */
+
+/** The letter keeps a receipt from looking like a flag on a command line. */
+const MARK = "r";
+const TOKEN_WIDTH = 16;
+
+export function receiptFor(key: DeliveryKey, token: string): string {
+  return MARK + key + token;
+}
+
+export function parseReceipt(receipt: string): { key: DeliveryKey; token: string } | undefined {
+  if (receipt.length !== MARK.length + DELIVERY_WIDTH + TOKEN_WIDTH || !receipt.startsWith(MARK)) return undefined;
+  return { key: receipt.slice(MARK.length, -TOKEN_WIDTH), token: receipt.slice(-TOKEN_WIDTH) };
+}

@@ -1,0 +1,82 @@
+import { idOfMessage } from "../ids.ts";
+import { deliveryInBacklog, LANE } from "../indexes.ts";
+import { type DeliveryKey, messageOf, type SubscriptionId } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
+import { must, withPrefix } from "../maps.ts";
+import type { Message } from "../message.ts";
+import { isRefusal, type Refusal } from "../refusals.ts";
+import type { State } from "../state.ts";
+import type { Caller, Turn } from "../turn.ts";
+import { allowance, putOnTrial } from "./breaker.ts";
+import { leaveGroup } from "./groups.ts";
+import { receiptFor } from "./receipts.ts";
+
+export interface Receive {
+  type: "receive";
+  caller: Caller;
+  subscription: string;
+  consumer: string;
+  max: number;
+  visibilityTimeoutMs?: number;
+}
+
+export interface Received {
+  id: string;
+  receipt: string;
+  message: Message;
+  priority: number;
+  receives: number;
+  replays: number;
+  leaseExpiresAt: number | undefined;
+}
+
+/** What a reply spends on a message besides its body and headers. */
+const ENVELOPE_BYTES = 256;
+
+/** Up to `max` of the deliveries that can be leased now, best first. */
+export function available(state: State, subscription: SubscriptionId, max: number): DeliveryKey[] {
+  if (policyAt(state, subscription).paused) return [];
+  return withPrefix(state.backlog, subscription + LANE.available, max).map(([entry]) => deliveryInBacklog(entry));
+}
+
+export function receive(turn: Turn, command: Receive): Received[] | Refusal {
+  const { state, now } = turn;
+  const { consumer } = command;
+  const named = subscriptionNamed(state, command.subscription, command.caller);
+  if (isRefusal(named)) return named;
+  const subscription = named.id;
+  const keys = available(state, subscription, Math.min(command.max, allowance(state, subscription, consumer)));
+
+  const received: Received[] = [];
+  const policy = policyAt(state, subscription);
+  const atMostOnce = policy.guarantee === "at-most-once";
+  const leaseExpiresAt = atMostOnce ? now : now + (command.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
+  let bytes = 0;
+  for (const key of keys) {
+    const seq = messageOf(key);
+    const message = must(state.message(seq), "a message's body");
+    bytes += message.size + message.topic.length + ENVELOPE_BYTES;
+    if (bytes > LIMITS.replyBytes && received.length > 0) break;
+
+    const delivery = deliveryAt(state, key);
+    const token = turn.token();
+    turn.emit({ type: "received", at: now, delivery: key, prev: delivery.last, consumer, token, leaseExpiresAt });
+    if (atMostOnce) {
+      turn.emit({ type: "acked", at: now, delivery: key, prev: state.head.seq, consumer });
+      leaveGroup(turn, key, delivery);
+    } else if (policy.breaker) {
+      putOnTrial(turn, key, consumer);
+    }
+    received.push({
+      id: idOfMessage(state, seq, message),
+      receipt: receiptFor(key, token),
+      message,
+      priority: delivery.priority,
+      receives: delivery.receives + 1,
+      replays: delivery.replays ?? 0,
+      leaseExpiresAt,
+    });
+  }
+  return received;
+}

@@ -1,0 +1,151 @@
+import { ownId } from "../ids.ts";
+import type { SubscriptionId } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { policyAt, refuseOutside } from "../lookups.ts";
+import { type Message, type NewMessage, sizeOf } from "../message.ts";
+import { isRefusal, type Refusal, refuse } from "../refusals.ts";
+import type { QueueSettings } from "../settings.ts";
+import { covers } from "../topics.ts";
+import type { Caller, Turn } from "../turn.ts";
+import { dropOverflow, refuseOverflow } from "./capacity.ts";
+import { firstSending, forgetOldDedupKeys, scopedDedupKey, sighting } from "./dedup.ts";
+import { groupHead } from "./groups.ts";
+import { route } from "./routing.ts";
+
+export interface Send {
+  type: "send";
+  caller: Caller;
+  messages: NewMessage[];
+}
+
+export interface SendResult {
+  id: string;
+  duplicate: boolean;
+  deliveries: number;
+}
+
+/** Where a topic goes, and with what defaults. */
+interface Route {
+  subscriptions: SubscriptionId[];
+  /** Those of them that have a `maxDepth`. */
+  bounded: SubscriptionId[];
+  priority: number;
+  ttlMs: number | undefined;
+}
+
+/** A message that has been checked, and is sure to be let in. */
+export interface Admitted {
+  message: Message;
+  route: Route;
+  priority: number;
+  delayMs: number;
+  dedupKey: string | undefined;
+}
+
+/** All the messages are stored, or none. */
+export function send(turn: Turn, { caller, messages }: Send): SendResult[] | Refusal {
+  const admitted = admit(turn, caller, messages);
+  if (isRefusal(admitted)) return admitted;
+  const results = admitted.map((each) => store(turn, caller, each));
+  if (admitted.some((each) => each.dedupKey !== undefined)) forgetOldDedupKeys(turn);
+  return results;
+}
+
+export function admit(turn: Turn, caller: Caller, messages: NewMessage[]): Admitted[] | Refusal {
+  const { name, settings } = turn.state.head;
+  const routes = new Map<string, Route>();
+  const keysInBatch = new Set<string>();
+  const arrivals = new Map<SubscriptionId, number[]>();
+  const admitted: Admitted[] = [];
+  let deliveries = 0;
+
+  for (const wanted of messages) {
+    const { body, contentType, headers, groupKey, topic = name } = wanted;
+    const size = sizeOf(wanted);
+    if (size > settings.maxMessageBytes) return tooLarge(settings, size, messages.length > 1 && admitted.length);
+    const route = routes.get(topic) ?? refuseOutside(caller, [topic]) ?? routeOf(turn, topic);
+    if (isRefusal(route)) return route;
+    routes.set(topic, route);
+
+    const { priority = route.priority, ttlMs = route.ttlMs, delayMs = settings.delayMs } = wanted;
+    const isDeduplicated = wanted.dedupKey !== undefined && settings.dedupWindowMs > 0;
+    const dedupKey = isDeduplicated ? scopedDedupKey(caller, wanted.dedupKey ?? "") : undefined;
+    const message = { body, contentType, topic, headers, groupKey, ttlMs, sentAt: turn.now, size, extra: undefined };
+    admitted.push({ message, route, priority, delayMs, dedupKey });
+
+    if (dedupKey !== undefined) {
+      if (keysInBatch.has(dedupKey) || firstSending(turn, dedupKey) !== undefined) continue;
+      keysInBatch.add(dedupKey);
+    }
+    deliveries += route.subscriptions.length;
+    if (deliveries > LIMITS.deliveriesPerSend) {
+      const problem = `This send would make more than ${LIMITS.deliveriesPerSend} deliveries.`;
+      return refuse("too_large", `${problem} Send fewer messages at once, or narrow the subscriptions.`);
+    }
+    for (const subscription of route.bounded) {
+      const priorities = arrivals.get(subscription) ?? [];
+      priorities.push(priority);
+      arrivals.set(subscription, priorities);
+    }
+  }
+
+  for (const [subscription, priorities] of arrivals) {
+    const refusal = refuseOverflow(turn.state, subscription, priorities);
+    if (refusal) return refusal;
+  }
+  return admitted;
+}
+
+export function store(turn: Turn, caller: Caller, admitted: Admitted): SendResult {
+  const { state, now } = turn;
+  const { message, route, priority, delayMs, dedupKey } = admitted;
+  const earlier = dedupKey === undefined ? undefined : firstSending(turn, dedupKey);
+  if (earlier !== undefined) return { id: ownId(state.head, earlier), duplicate: true, deliveries: 0 };
+
+  const { topic, groupKey, ttlMs } = message;
+  const { subscriptions } = route;
+  turn.emit(
+    {
+      type: "sent",
+      at: now,
+      topic,
+      by: caller.name,
+      subscriptions,
+      priority,
+      readyAt: delayMs > 0 ? now + delayMs : undefined,
+      expiresAt: ttlMs === undefined ? undefined : now + delayMs + ttlMs,
+      groupKey,
+      blockedIn: groupKey === undefined ? undefined : subscriptions.filter((id) => groupHead(state, id, groupKey)),
+      dedup: dedupKey === undefined ? undefined : sighting(turn, dedupKey),
+      id: message.extra?.id,
+    },
+    message,
+  );
+  const id = ownId(state.head, state.head.seq);
+  for (const subscription of route.bounded) dropOverflow(turn, subscription);
+  return { id, duplicate: false, deliveries: subscriptions.length };
+}
+
+function routeOf({ state }: Turn, topic: string): Route {
+  const { settings } = state.head;
+  const subscriptions = route(state, topic);
+  const rules = settings.rules.filter((rule) => covers(rule.filter, topic));
+  return {
+    subscriptions,
+    bounded: subscriptions.filter((id) => policyAt(state, id).maxDepth !== null),
+    priority: rules.find((rule) => rule.priority !== undefined)?.priority ?? 0,
+    ttlMs: rules.find((rule) => rule.ttlMs !== undefined)?.ttlMs ?? settings.ttlMs ?? undefined,
+  };
+}
+
+/** Whether the outcome of this send could change once what is overdue has been settled. */
+export function dependsOnDepth(turn: Turn, { messages }: Send): boolean {
+  const topics = new Set(messages.map(({ topic }) => topic ?? turn.state.head.name));
+  return [...topics].some((topic) => routeOf(turn, topic).bounded.length > 0);
+}
+
+function tooLarge({ maxMessageBytes }: QueueSettings, size: number, index: number | false): Refusal {
+  const what = index === false ? "The message" : `messages[${index}]`;
+  const problem = `${what} is ${size} bytes with its headers, and maxMessageBytes is ${maxMessageBytes}.`;
+  return refuse("too_large", `${problem} Store a large body elsewhere and send a link to it.`);
+}

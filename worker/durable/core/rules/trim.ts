@@ -1,0 +1,33 @@
+import { numberAt, numberKey } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import type { OrderedMap } from "../maps.ts";
+import type { Turn } from "../turn.ts";
+import { forgetOldDedupKeys } from "./dedup.ts";
+
+/** One step of forgetting what ended by `horizon`. The store asks for it, and then deletes the rows that it frees. */
+export interface Trim {
+  type: "trim";
+  horizon: number;
+  horizonAt: number;
+  /** The positions of the messages to look at. The step may stop short of `to`, and says where it did. */
+  from: number;
+  to: number;
+}
+
+export function trim(turn: Turn, { horizon, horizonAt, from, to: wanted }: Trim): number {
+  const { state } = turn;
+  const reach = (map: OrderedMap<unknown>) => {
+    const last = map.range(numberKey(from), numberKey(wanted), 2 * STEP.entries)[2 * STEP.entries - 1];
+    return last ? numberAt(last[0]) + 1 : wanted;
+  };
+  const to = Math.min(reach(state.ended), reach(state.pastLeases));
+  const holdsAny = (map: OrderedMap<unknown>) => map.range(numberKey(from), numberKey(to), 1).length > 0;
+
+  // Passing over a stretch of waiting messages changes nothing, and so costs no row.
+  const isFirstOrLast = horizon !== state.head.history.horizon || to > horizon;
+  if (isFirstOrLast || holdsAny(state.ended) || holdsAny(state.pastLeases)) {
+    forgetOldDedupKeys(turn, 0);
+    turn.emit({ type: "trimmed", at: turn.now, horizon, horizonAt, from, to });
+  }
+  return to;
+}

@@ -1,0 +1,212 @@
+import type { SubscriptionId } from "./keys.ts";
+import type { OrderedMap } from "./maps.ts";
+import type { Message } from "./message.ts";
+import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
+
+/** The whole state of one queue: the fold of its log. */
+export interface State extends Records, Indexes {
+  head: Head;
+  /** Bodies stay in the log, under the position of their `sent` event. */
+  message(seq: number): Message | undefined;
+}
+
+/** The part of the state that has a fixed size. */
+export interface Head {
+  /** The position and time of the latest event. Positions start at 1. */
+  seq: number;
+  at: number;
+  name: string;
+  /** Random, and the first 24 characters of every id, so that a later queue of this name shares none. */
+  idPrefix: string;
+  createdAt: number;
+  settings: QueueSettings;
+  subscriptionsMade: number;
+  subscriptionCount: number;
+  counts: Counts & { sent: number; unrouted: number };
+  history: History;
+}
+
+/** The maps that `evolve` reads. Every checkpoint keeps them, so that the past can be opened. */
+export interface Records {
+  /** By id. */
+  subscriptions: OrderedMap<Subscription>;
+  /** By id, until their history is trimmed. */
+  removedSubscriptions: OrderedMap<Subscription>;
+  /** By subscription id. */
+  counts: OrderedMap<Counts>;
+  /** Delayed, ready and leased deliveries, by delivery key. */
+  live: OrderedMap<Delivery>;
+  dead: OrderedMap<Delivery>;
+  /** Ended deliveries, until their history is trimmed. */
+  ended: OrderedMap<Delivery>;
+  /** Leases that are over, by delivery key and token: what tells a late receipt from a forged one. */
+  pastLeases: OrderedMap<PastLease>;
+  /** By subscription id and consumer. A consumer with no failures has no entry. */
+  breakers: OrderedMap<Breaker>;
+  /** Dedup keys, by the end of their window and their message's position. */
+  dedupWindows: OrderedMap<string>;
+  /** The ids that forwarded messages brought with them, by position. */
+  foreignIds: OrderedMap<string>;
+  /** By the id prefix of each queue that forwards to this one. */
+  sources: OrderedMap<Source>;
+  /** Unfinished big jobs, by the position at which they began. */
+  jobs: OrderedMap<Job>;
+}
+
+/**
+ * The maps that `evolve` writes without reading, and that only the present needs. Their writes scatter, so it
+ * matters that a wake loads none of their pages and that history keeps none. `indexes.ts` lays out the keys.
+ */
+export interface Indexes {
+  names: OrderedMap<SubscriptionId>;
+  filters: OrderedMap<0>;
+  /** Each subscription's deliveries, in the order in which they are wanted. */
+  backlog: OrderedMap<0>;
+  timers: OrderedMap<0>;
+  groups: OrderedMap<string>;
+  /** Dead letters on their way to another queue. */
+  outbox: OrderedMap<string>;
+  dedup: OrderedMap<Sighting>;
+  foreignPositions: OrderedMap<0>;
+}
+
+export const LIVE_STATES = ["delayed", "ready", "leased"] as const;
+export const ENDED_STATES = ["acked", "expired", "dropped", "purged", "forwarded"] as const;
+export const DELIVERY_STATES = [...LIVE_STATES, "dead", ...ENDED_STATES] as const;
+
+export type EndedState = (typeof ENDED_STATES)[number];
+export type DeliveryState = (typeof DELIVERY_STATES)[number];
+
+/** The map that holds deliveries in this state. */
+export function shelfOf(state: DeliveryState): "live" | "dead" | "ended" {
+  if (state === "ready" || state === "leased" || state === "delayed") return "live";
+  return state === "dead" ? "dead" : "ended";
+}
+
+/** How many deliveries are in each state, and totals. The states always add up to `deliveries`. */
+export interface Counts extends Record<DeliveryState, number> {
+  deliveries: number;
+  received: number;
+  nacked: number;
+  timedOut: number;
+  deadLettered: number;
+  redriven: number;
+  replayed: number;
+}
+
+export interface Subscription {
+  id: SubscriptionId;
+  name: string;
+  filters: string[];
+  overrides: Changes<DeliverySettings>;
+  createdAt: number;
+  /** No dead letter here is older. */
+  deadSince?: number;
+  /** Once it is removed, the position of the latest event about it. */
+  removed?: number;
+}
+
+export interface Delivery {
+  state: DeliveryState;
+  /** The time and position at which it entered this state. */
+  at: number;
+  since: number;
+  /** The position of its latest event, which names the one before it, and so on back to `sent`. */
+  last: number;
+  /** The position at which it was sent, redriven or replayed: its place in its group. */
+  entered: number;
+  sentAt: number;
+  priority: number;
+  receives: number;
+  redrives: number | undefined;
+  replays: number | undefined;
+  /** While delayed, when that ends; while leased, when the lease does. */
+  until: number | undefined;
+  expiresAt: number | undefined;
+  groupKey: string | undefined;
+  /** An earlier delivery of its group is still live. */
+  blocked: true | undefined;
+  /** Who holds it, or held it last. */
+  consumer: string | undefined;
+  /** The secret part of the receipt that holds it, or that acked it. */
+  token: string | undefined;
+  error: string | undefined;
+  death: Death | undefined;
+}
+
+export type DeathReason = "max-receives" | "expired" | "rejected";
+
+export interface Death {
+  reason: DeathReason;
+  /** The queue that it is moving to, or that it did not move to because of `forwardError`. */
+  forwardTo?: string;
+  forwardError?: string;
+}
+
+export interface PastLease {
+  consumer: string | undefined;
+  replays: number | undefined;
+  acked: boolean;
+  /** The position at which it was put here. */
+  seq: number;
+}
+
+export interface Breaker {
+  state: "closed" | "open" | "half-open";
+  failures: number;
+  /** While open, when the cooldown ends. */
+  until?: number;
+  /** While half-open, the lease that is on trial. */
+  trial?: { delivery: string; since: number };
+}
+
+export interface Sighting {
+  message: number;
+  at: number;
+  until: number;
+}
+
+/** A source sends its transfers in order, so two small facts answer any repeat. */
+export interface Source {
+  /** Every transfer numbered up to this has been answered. */
+  through: number;
+  /** Why, for the refused transfers that the source has not settled yet. */
+  refused: Record<number, string>;
+}
+
+/** Which deliveries or events a call is about. Every part that is given must match. */
+export interface Selector {
+  ids?: string[];
+  filter?: string;
+  fromAt?: number;
+  toAt?: number;
+  consumer?: string;
+  header?: { name: string; value: string };
+  reason?: DeathReason;
+  /** The topics that the caller's credential is limited to. */
+  within?: string[];
+}
+
+export interface Job {
+  kind: "purge" | "redrive" | "replay" | "remove";
+  /** Undefined for all of them. */
+  subscription: SubscriptionId | undefined;
+  states: DeliveryState[];
+  selector: Selector;
+  by: string;
+  /** Deliveries that changed after this position are left alone. */
+  began: number;
+  /** The delivery key from which the next step looks. */
+  cursor: string;
+}
+
+export interface History {
+  /** Events up to this position, which is a checkpoint's, are no longer kept. */
+  horizon: number;
+  horizonAt: number;
+  /** While a trim is under way, the position that it has reached. */
+  trimmedTo: number | undefined;
+  /** The position and time of the latest event that was not itself about trimming. */
+  activeSeq: number;
+  activeAt: number;
+}

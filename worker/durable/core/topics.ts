@@ -1,0 +1,30 @@
+/** Topics and filters follow MQTT: `+` is one level, `#` is the rest, and neither matches a leading `$` level. */
+
+export function isTopic(text: string): boolean {
+  return text !== "" && !/[+#\0]/.test(text);
+}
+
+export function isFilter(text: string): boolean {
+  if (text === "" || text.includes("\0")) return false;
+  const levels = text.split("/");
+  return levels.every((level, i) => level === "+" || (level === "#" && i === levels.length - 1) || !/[+#]/.test(level));
+}
+
+/** Whether `filter` matches everything that `inner` does. A topic is a filter that matches only itself. */
+export function covers(filter: string, inner: string): boolean {
+  if (inner.startsWith("$") && /^[+#]/.test(filter)) return false;
+  const outerLevels = filter.split("/");
+  const innerLevels = inner.split("/");
+  for (const [i, level] of outerLevels.entries()) {
+    if (level === "#") return true;
+    const innerLevel = innerLevels[i];
+    if (innerLevel === undefined || innerLevel === "#") return false;
+    if (level !== "+" && level !== innerLevel) return false;
+  }
+  return outerLevels.length === innerLevels.length;
+}
+
+/** `within` is a credential's limit, and undefined when it has none. */
+export function isWithin(within: readonly string[] | undefined, topicOrFilter: string): boolean {
+  return within === undefined || within.some((filter) => covers(filter, topicOrFilter));
+}

@@ -1,0 +1,141 @@
+import { type Answer, answer, type Query } from "./core/answer.ts";
+import { type Command, decide, mustWaitForTimers, type Reply } from "./core/decide.ts";
+import { first } from "./core/maps.ts";
+import { isRefusal, queueNotFound, type Refusal, refuse } from "./core/refusals.ts";
+import { nextDeadline, settle } from "./core/rules/timers.ts";
+import type { State } from "./core/state.ts";
+import type { Turn } from "./core/turn.ts";
+import type { Disk } from "./store/disk.ts";
+import { Store } from "./store/store.ts";
+import { Trimmer } from "./store/trimming.ts";
+import type { Tuning } from "./store/tuning.ts";
+
+/** All that a queue takes from the world. The simulator supplies its own. */
+export interface Host extends Pick<Turn, "random" | "token"> {
+  name: string;
+  disk: Disk;
+  tuning: Tuning;
+  storageLimitBytes: number;
+  now(): number;
+}
+
+/** An ack is a write too, so sends stop while there is still room to drain. */
+const SEND_REFUSAL_FRACTION = 0.8;
+
+/** Nothing was done, because more is overdue than one step settles. Commit, let others in, and ask again. */
+export const BEHIND = Symbol("behind");
+
+/**
+ * The core joined to the store, with no waiting in it. What it decides is in memory until `commit`, and must not be
+ * shown to anyone before. After any throw, call `forget`.
+ */
+export class Engine {
+  /** Undefined until it is needed, and null if the queue does not exist. */
+  private opened: { store: Store; trimmer: Trimmer } | null | undefined;
+
+  constructor(private readonly host: Host) {}
+
+  get store(): Store | undefined {
+    if (this.opened === undefined) {
+      const { disk, tuning } = this.host;
+      this.opened = disk.exists() ? this.withTrimmer(Store.open(disk, tuning)) : null;
+    }
+    return this.opened?.store;
+  }
+
+  get state(): State | undefined {
+    return this.store?.state;
+  }
+
+  get hasUncommitted(): boolean {
+    return this.opened?.store.log.hasPending ?? false;
+  }
+
+  /** Time enters here, and never goes back. */
+  now(): number {
+    return Math.max(this.host.now(), this.state?.head.at ?? 0);
+  }
+
+  run<C extends Command>(command: C): Reply<C> | Refusal | typeof BEHIND {
+    const { store } = this;
+    if (!store) return command.type === "create" ? this.create(command) : queueNotFound(this.host.name);
+    const turn = this.turnOn(store);
+    if (!settle(turn) && mustWaitForTimers(turn, command)) return BEHIND;
+    if (command.type === "create") return decide(turn, { ...command, type: "configure" }) as Reply<C>;
+    if (command.type === "send" || command.type === "offer") {
+      const refusal = this.refuseForStorage(store, turn.now);
+      if (refusal && command.type === "send") return refusal;
+      if (refusal) return decide(this.turnOn(store), { ...command, storageError: refusal.error.message });
+    }
+    // Making room may have logged an event at a later time.
+    return decide(store.state.head.at > turn.now ? this.turnOn(store) : turn, command);
+  }
+
+  read<Q extends Query>(query: Q): Answer<Q> | Refusal | typeof BEHIND {
+    const { store } = this;
+    if (!store) return queueNotFound(this.host.name);
+    const turn = this.turnOn(store);
+    return settle(turn) ? answer({ state: store.state, log: store.log, now: turn.now }, query) : BEHIND;
+  }
+
+  /** One step of what time alone does. Says whether nothing more is due. */
+  settle(): boolean {
+    return this.store === undefined || settle(this.turnOn(this.store));
+  }
+
+  /** One step of trimming, if one is due. It commits. */
+  trim(): void {
+    // An event logged ahead of overdue timers would keep them from bearing the times at which they fell due.
+    if (this.settle()) this.opened?.trimmer.step(this.now());
+  }
+
+  commit(): void {
+    this.opened?.store.commit();
+  }
+
+  /** Drops all memory, as an eviction does. The next call starts from the disk. */
+  forget(): void {
+    this.opened = undefined;
+  }
+
+  /** When each kind of work that no request asks for is next due. The alarm is derived from this alone. */
+  agenda(): Record<"timers" | "jobs" | "transfers" | "trimming", number | undefined> {
+    const { state } = this;
+    return {
+      timers: state && nextDeadline(state),
+      jobs: state && first(state.jobs) && 0,
+      transfers: state && first(state.outbox) && 0,
+      trimming: this.opened?.trimmer.dueAt(),
+    };
+  }
+
+  private create<C extends Command>(command: C): Reply<C> {
+    const store = Store.blank(this.host.disk, this.host.tuning);
+    const reply = decide(this.turnOn(store), command);
+    if (!isRefusal(reply)) this.opened = this.withTrimmer(store);
+    return reply;
+  }
+
+  private withTrimmer(store: Store) {
+    const trimmer = new Trimmer(store, this.host.storageLimitBytes, (command) => decide(this.turnOn(store), command));
+    return { store, trimmer };
+  }
+
+  private turnOn(store: Store): Turn {
+    const { state } = store;
+    const { random, token } = this.host;
+    const now = Math.max(this.host.now(), state.head.at);
+    return { state, now, random, token, emit: (event, message) => store.append(event, message) };
+  }
+
+  /** History goes first, and only then are sends refused. */
+  private refuseForStorage(store: Store, now: number): Refusal | undefined {
+    const isFull = () => store.sizeBytes > this.host.storageLimitBytes * SEND_REFUSAL_FRACTION;
+    if (!isFull()) return undefined;
+    this.opened?.trimmer.demand();
+    this.opened?.trimmer.step(now);
+    if (!isFull()) return undefined;
+    const problem = `Queue ${this.host.name} is near its storage limit of ${this.host.storageLimitBytes} bytes.`;
+    return refuse("queue_full", `${problem} Sends resume once messages are acked or purged.`);
+  }
+}

@@ -1,0 +1,168 @@
+import type { Event } from "../core/events.ts";
+import { evolve } from "../core/evolve/evolve.ts";
+import type { Message } from "../core/message.ts";
+import type { State } from "../core/state.ts";
+import {
+  type Checkpoint,
+  emptyCheckpoint,
+  FORMAT,
+  INDEX_NAMES,
+  type MapName,
+  RECORD_NAMES,
+  readCheckpoint,
+  writeCheckpoint,
+} from "./checkpoints.ts";
+import { type Disk, NEWEST } from "./disk.ts";
+import { Log } from "./log.ts";
+import { PagedMap } from "./paged-map.ts";
+import { Pages } from "./pages.ts";
+import { EMPTY_TREE } from "./tree.ts";
+import type { Tuning } from "./tuning.ts";
+
+/** What a wake would have to read to fold the events since the last checkpoint. */
+interface Tail {
+  rows: number;
+  chars: number;
+  pages: Set<number>;
+}
+
+const noTail = (): Tail => ({ rows: 0, chars: 0, pages: new Set() });
+
+/**
+ * One queue's state and log: a checkpoint, and the events after it folded on top. If anything here throws, memory
+ * may be ahead of the disk, and the whole object must be dropped and opened again.
+ */
+export class Store {
+  readonly state: State;
+  readonly log: Log;
+  readonly maps: Record<MapName, PagedMap<unknown>>;
+  /** The position of the checkpoint beneath the state. */
+  checkpointSeq: number;
+  private readonly pages: Pages;
+  private readonly allMaps: PagedMap<unknown>[];
+  private tail = noTail();
+  private isOnDisk = true;
+  private storedBytes: number | undefined;
+
+  private constructor(
+    readonly disk: Disk,
+    readonly tuning: Tuning,
+    { head, roots, nextPageId }: Checkpoint,
+  ) {
+    this.log = new Log(disk, tuning);
+    this.pages = new Pages(disk, nextPageId, tuning.pageCacheChars);
+    const names = [...RECORD_NAMES, ...INDEX_NAMES];
+    const maps = names.map((name) => [name, new PagedMap(this.pages, roots[name] ?? EMPTY_TREE)] as const);
+    this.maps = Object.fromEntries(maps) as Store["maps"];
+    this.allMaps = Object.values(this.maps);
+    this.state = { ...this.maps, head, message: (seq: number) => this.log.message(seq) } as State;
+    this.checkpointSeq = head.seq;
+  }
+
+  /** A queue with no events, which touches the disk only when it commits some. */
+  static blank(disk: Disk, tuning: Tuning): Store {
+    const store = new Store(disk, tuning, emptyCheckpoint());
+    store.isOnDisk = false;
+    return store;
+  }
+
+  /** The present. */
+  static open(disk: Disk, tuning: Tuning): Store {
+    return new Store(disk, tuning, readCheckpoint(disk, NEWEST)).replay(() => true);
+  }
+
+  /**
+   * A past state, to read only: a kept checkpoint, and the events after it for as long as `wanted` says so. Its
+   * records are whole. Its indexes hold only what those events put there.
+   */
+  static openPast(disk: Disk, tuning: Tuning, id: number, wanted: (event: Event, seq: number) => boolean): Store {
+    const checkpoint = readCheckpoint(disk, id);
+    for (const name of INDEX_NAMES) delete checkpoint.roots[name];
+    return new Store(disk, tuning, checkpoint).replay(wanted);
+  }
+
+  /** Measured once for each commit, and counting the bodies that the next will add. */
+  get sizeBytes(): number {
+    this.storedBytes ??= this.disk.sizeBytes();
+    return this.storedBytes + this.log.pendingBytes;
+  }
+
+  append(event: Event, message?: Message): void {
+    this.fold(event);
+    this.log.append(this.state.head.seq, event, message);
+  }
+
+  /** Whether what has gathered should be committed before another command adds to it. */
+  get isFull(): boolean {
+    return this.log.pendingBytes > this.tuning.commitPayloadBytes || (this.log.hasPending && this.isTailLong);
+  }
+
+  /** Stores the appended events, a checkpoint if one is due, and whatever `also` writes, in one transaction. */
+  commit({ checkpoint = false, also }: { checkpoint?: boolean; also?: () => void } = {}): void {
+    if (!this.log.hasPending && !checkpoint && !also) return;
+    this.storedBytes = undefined;
+    this.disk.transaction(() => {
+      if (!this.isOnDisk) {
+        this.disk.create();
+        writeCheckpoint(this.disk, emptyCheckpoint());
+        this.isOnDisk = true;
+      }
+      for (const chars of this.log.flush()) this.lengthenTail(chars);
+      if ((checkpoint || this.isTailLong) && this.state.head.seq > this.checkpointSeq) this.checkpoint();
+      also?.();
+    });
+  }
+
+  private get isTailLong(): boolean {
+    const { tail, tuning } = this;
+    if (tail.rows > tuning.tailRows || tail.chars > tuning.tailChars || tail.pages.size > tuning.tailPages) return true;
+    let changes = 0;
+    for (const map of this.allMaps) changes += map.changedKeys.length;
+    return changes > tuning.tailChanges;
+  }
+
+  private lengthenTail(chars: number): void {
+    this.tail.rows += 1;
+    this.tail.chars += chars;
+  }
+
+  private fold(event: Event): void {
+    this.pages.touched = this.tail.pages;
+    evolve(this.state, event);
+    this.pages.touched = undefined;
+  }
+
+  private replay(wanted: (event: Event, seq: number) => boolean): this {
+    const { head } = this.state;
+    const newestRow = this.disk.floorMark("log", NEWEST)?.id ?? 0;
+    while (head.seq < newestRow) {
+      const { row, events } = this.log.rowHolding(head.seq + 1);
+      this.lengthenTail(row.text.length);
+      for (const event of events) {
+        if (!wanted(event, head.seq + 1)) return this;
+        this.fold(event);
+      }
+    }
+    return this;
+  }
+
+  private checkpoint(): void {
+    const { disk, pages, state } = this;
+    const freed: number[] = [];
+    const roots: Checkpoint["roots"] = {};
+    const write = (name: MapName, release: (id: number) => void) => {
+      const map = this.maps[name];
+      const free = (id: number) => {
+        pages.evict(id);
+        release(id);
+      };
+      map.checkpoint({ pages, pageChars: this.tuning.pageChars, free });
+      if (map.root.keys.length > 0) roots[name] = map.root;
+    };
+    for (const name of RECORD_NAMES) write(name, (id) => freed.push(id));
+    for (const name of INDEX_NAMES) write(name, (id) => disk.delete("pages", id));
+    writeCheckpoint(disk, { format: FORMAT, head: state.head, roots, nextPageId: pages.nextId, freed });
+    this.checkpointSeq = state.head.seq;
+    this.tail = noTail();
+  }
+}
