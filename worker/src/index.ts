@@ -1,1 +1,3 @@
-export default {};
+export { DirectoryObject } from "../durable/directory.ts";
+export { QueueObject } from "../durable/queue.ts";
+export { app as default } from "./app.ts";

@@ -112,7 +112,7 @@ export function refuseNotEmpty(what: string, held: number, force: boolean): Refu
   return refuse("not_empty", `${what} holds ${messages}, dead letters included. Add force=true to delete it anyway.`);
 }
 
-function refuseForwardingToSelf(queue: string, settings: Changes<DeliverySettings>): Refusal | undefined {
+export function refuseForwardingToSelf(queue: string, settings: Changes<DeliverySettings>): Refusal | undefined {
   if (settings.deadLetterQueue !== queue) return undefined;
   return refuse("invalid_request", `deadLetterQueue must be another queue. Use null to keep dead letters in ${queue}.`);
 }

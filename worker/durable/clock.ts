@@ -1,0 +1,25 @@
+/** How a local server's time stands to the wall's. Deployed, it is always `REAL_TIME`. */
+export interface ClockSetting {
+  /** Under the manual clock, the time. */
+  frozenAt?: number;
+  /** Otherwise, how far a manual clock once left this data ahead, so that time neither goes back nor stalls. */
+  aheadMs: number;
+}
+
+export const REAL_TIME: ClockSetting = { aheadMs: 0 };
+
+export class Clock {
+  setting = REAL_TIME;
+
+  get isManual(): boolean {
+    return this.setting.frozenAt !== undefined;
+  }
+
+  now(): number {
+    return this.setting.frozenAt ?? Date.now() + this.setting.aheadMs;
+  }
+
+  wallTimeOf(at: number): number {
+    return at - this.setting.aheadMs;
+  }
+}

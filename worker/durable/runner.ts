@@ -1,0 +1,95 @@
+import type { Answer, Query } from "./core/answer.ts";
+import type { Command, Reply } from "./core/decide.ts";
+import { type Refusal, refuse } from "./core/refusals.ts";
+import { BEHIND, type Engine } from "./engine.ts";
+import { StorageError } from "./store/disk.ts";
+
+/** What a transport is told. None of these may wait. */
+export interface Listener {
+  /** The disk has caught up with memory. Anything sent from here leaves only once that is durable. */
+  committed(): void;
+  /** Memory was dropped, with whatever had not been committed. */
+  failed?(refusal: Refusal, error: unknown): void;
+}
+
+interface Batch {
+  done: Promise<Refusal | undefined>;
+  failure?: Refusal;
+}
+
+/**
+ * Group commit. A command is decided and folded at once, the events of all that arrive together go into one row on
+ * a zero timer, and every reply waits for that.
+ */
+export class Runner {
+  readonly listeners: Listener[] = [];
+  private batch: Batch | undefined;
+  /** After a wake, listeners hear of one commit even if it is empty, so that work left unfinished resumes. */
+  private isFresh = true;
+
+  constructor(readonly engine: Engine) {}
+
+  run<C extends Command>(command: C): Promise<Reply<C> | Refusal> {
+    return this.perform(() => this.engine.run(command));
+  }
+
+  read<Q extends Query>(query: Q): Promise<Answer<Q> | Refusal> {
+    return this.perform(() => this.engine.read(query));
+  }
+
+  /** Does `work` on the engine, again for as long as it is behind, and answers once what it saw is stored. */
+  async perform<T>(work: () => T | typeof BEHIND): Promise<T | Refusal> {
+    for (;;) {
+      let result: T | typeof BEHIND;
+      try {
+        result = work();
+      } catch (error) {
+        return this.fail(error);
+      }
+      const mustWait = result === BEHIND || this.isFresh || this.batch || this.engine.hasUncommitted;
+      const committed = mustWait ? this.nextCommit() : undefined;
+      if (this.engine.hasUncommitted && this.engine.store?.isFull) this.flush(false);
+      const failure = committed && (await committed);
+      if (failure) return failure;
+      if (result !== BEHIND) return result;
+    }
+  }
+
+  /** Also how a long piece of work lets other commands in between its steps. */
+  nextCommit(): Promise<Refusal | undefined> {
+    if (this.batch) return this.batch.done;
+    const { promise, resolve } = Promise.withResolvers<Refusal | undefined>();
+    const batch: Batch = { done: promise };
+    this.batch = batch;
+    setTimeout(() => {
+      const failure = this.batch === batch ? this.flush(true) : undefined;
+      resolve(batch.failure ?? failure);
+    }, 0);
+    return promise;
+  }
+
+  /** A flush made early, because too much has gathered, leaves the batch to its timer, so that others still get in. */
+  private flush(endsBatch: boolean): Refusal | undefined {
+    try {
+      this.engine.commit();
+      if (endsBatch) this.batch = undefined;
+      this.isFresh = false;
+      for (const listener of this.listeners) listener.committed();
+      return undefined;
+    } catch (error) {
+      return this.fail(error);
+    }
+  }
+
+  private fail(error: unknown): Refusal {
+    console.error(error);
+    this.engine.forget();
+    const cause = error instanceof StorageError ? error.message : "The queue could not complete the call. Try again.";
+    const refusal = refuse("unavailable", cause);
+    if (this.batch) this.batch.failure = refusal;
+    this.batch = undefined;
+    this.isFresh = true;
+    for (const listener of this.listeners) listener.failed?.(refusal, error);
+    return refusal;
+  }
+}

@@ -1,0 +1,58 @@
+import { first } from "../core/maps.ts";
+import { isRefusal, type Refusal } from "../core/refusals.ts";
+import type { Unsubscribe } from "../core/rules/configure.ts";
+import type { JobProgress, StartJob } from "../core/rules/jobs.ts";
+import type { Runner } from "../runner.ts";
+import type { Chore } from "../upkeep.ts";
+
+export interface JobResult {
+  count: number;
+  bySubscription: Record<string, number>;
+  skipped: number;
+}
+
+const IDLE_MS = 20;
+
+/** Takes big jobs from step to step: for the caller who waits for the count, or as a chore once that one is gone. */
+export class Jobs implements Chore {
+  private awaited = 0;
+
+  constructor(private readonly runner: Runner) {}
+
+  async run(command: StartJob | Unsubscribe): Promise<JobResult | Refusal> {
+    const counts = new Map<string, number>();
+    let count = 0;
+    let skipped = 0;
+    this.awaited += 1;
+    try {
+      for (let next: typeof command | JobProgress["next"] = command; next; ) {
+        const progress: JobProgress | Refusal = await this.runner.run(next);
+        if (isRefusal(progress)) return progress;
+        for (const [name, more] of progress.counts) {
+          counts.set(name, (counts.get(name) ?? 0) + more);
+          count += more;
+        }
+        skipped += progress.skipped;
+        next = progress.next;
+        if (next?.type === "advanceDryRun") await this.runner.nextCommit();
+      }
+    } finally {
+      this.awaited -= 1;
+    }
+    return { count, bySubscription: Object.fromEntries(counts), skipped };
+  }
+
+  dueAt(): number | undefined {
+    return this.runner.engine.agenda().jobs;
+  }
+
+  /** A step taken here would be missing from a waiting caller's count. */
+  async step(): Promise<unknown> {
+    if (this.awaited > 0) return await scheduler.wait(IDLE_MS);
+    const { engine } = this.runner;
+    return await this.runner.perform(() => {
+      const id = engine.state && first(engine.state.jobs)?.[0];
+      return id === undefined ? undefined : engine.run({ type: "advanceJob", id });
+    });
+  }
+}

@@ -1,0 +1,133 @@
+import { errorResponse, JSON_HEADERS } from "../../wire/errors.ts";
+import { receivedJson } from "../../wire/messages.ts";
+import type { Clock } from "../clock.ts";
+import { LIMITS } from "../core/limits.ts";
+import { isRefusal, type Refusal } from "../core/refusals.ts";
+import { allowance } from "../core/rules/breaker.ts";
+import { available, type Receive, type Received } from "../core/rules/receive.ts";
+import type { Listener, Runner } from "../runner.ts";
+import { HeldReply } from "./held-reply.ts";
+
+/** Each one holds a connection and a timer. */
+const MAX_WAITERS = 10_000;
+
+interface Waiter {
+  command: Receive;
+  reply: HeldReply;
+  /** While it is being served, no other is woken for the deliveries that it may take. */
+  isServing: boolean;
+  isOutOfTime: boolean;
+  timer: ReturnType<typeof setTimeout>;
+}
+
+function replyText(result: Received[] | Refusal): string {
+  return JSON.stringify(isRefusal(result) ? { messages: [], ...result } : { messages: result.map(receivedJson) });
+}
+
+/** Receives that wait. They are woken, longest waiting first, by whatever commit makes a delivery available. */
+export class LongPolls implements Listener {
+  private readonly waiters = new Set<Waiter>();
+  private deadline: { at: number; timer: ReturnType<typeof setTimeout> } | undefined;
+
+  constructor(
+    private readonly runner: Runner,
+    private readonly clock: Clock,
+  ) {}
+
+  /** `waitMs` is by the wall's clock, even under the manual one. */
+  async receive(command: Receive, waitMs: number, signal: AbortSignal): Promise<Response> {
+    const result = await this.runner.run(command);
+    if (isRefusal(result)) return errorResponse(result);
+    if (result.length > 0 || waitMs === 0 || this.waiters.size >= MAX_WAITERS) {
+      return new Response(replyText(result), { headers: JSON_HEADERS });
+    }
+    const waiter: Waiter = {
+      command,
+      reply: new HeldReply(signal, () => this.remove(waiter)),
+      isServing: false,
+      isOutOfTime: false,
+      timer: setTimeout(() => {
+        waiter.isOutOfTime = true;
+        if (!waiter.isServing) void this.answer(waiter, []);
+      }, waitMs),
+    };
+    this.waiters.add(waiter);
+    // A delivery may have become available while the empty answer was waiting for its commit.
+    void this.runner.nextCommit();
+    return waiter.reply.response;
+  }
+
+  committed(): void {
+    if (this.waiters.size === 0) return;
+    const { state } = this.runner.engine;
+    /** By subscription, how many deliveries are spoken for. Infinity once no more are available. */
+    const claimed = new Map<string, number>();
+    const claim = ({ subscription }: Receive, count: number) => {
+      claimed.set(subscription, (claimed.get(subscription) ?? 0) + count);
+    };
+    for (const { isServing, command } of this.waiters) if (isServing) claim(command, command.max);
+
+    for (const waiter of this.waiters) {
+      const { command } = waiter;
+      const taken = claimed.get(command.subscription) ?? 0;
+      if (waiter.isServing || taken === Infinity) continue;
+      const id = state?.names.get(command.subscription);
+      if (state && id !== undefined) {
+        if (allowance(state, id, command.consumer) === 0) continue;
+        const hasSome = available(state, id, taken + 1).length > taken;
+        claim(command, hasSome ? command.max : Infinity);
+        if (!hasSome) continue;
+      }
+      // With its queue or subscription gone, serving it gives the refusal.
+      void this.serve(waiter);
+    }
+    this.watchDeadline();
+  }
+
+  failed(refusal: Refusal): void {
+    for (const waiter of this.waiters) if (!waiter.isServing) void this.answer(waiter, refusal);
+  }
+
+  private async serve(waiter: Waiter): Promise<void> {
+    waiter.isServing = true;
+    if (await waiter.reply.isClientThere()) {
+      const result = await this.runner.run(waiter.command);
+      if (isRefusal(result) || result.length > 0 || waiter.isOutOfTime) await this.answer(waiter, result);
+    }
+    waiter.isServing = false;
+    // What it did not take is for the next one.
+    if (this.waiters.size > 0) void this.runner.nextCommit();
+  }
+
+  private async answer(waiter: Waiter, result: Received[] | Refusal): Promise<void> {
+    this.remove(waiter);
+    const wasSent = await waiter.reply.finish(replyText(result));
+    if (wasSent || isRefusal(result) || result.length === 0) return;
+    await this.runner.run({ type: "release", receipts: result.map((each) => each.receipt) });
+  }
+
+  private remove(waiter: Waiter): void {
+    clearTimeout(waiter.timer);
+    this.waiters.delete(waiter);
+    // A pending timer would keep the object awake.
+    if (this.waiters.size === 0) this.stopWatching();
+  }
+
+  /** An alarm may be a minute late, so while anyone waits, a timer stands in for it. */
+  private watchDeadline(): void {
+    const at = this.runner.engine.agenda().timers;
+    if (at === undefined || this.clock.isManual || at >= (this.deadline?.at ?? Infinity)) return;
+    this.stopWatching();
+    const waitMs = Math.min(LIMITS.waitMs, Math.max(1, at - this.clock.now()));
+    const timer = setTimeout(() => {
+      this.deadline = undefined;
+      void this.runner.nextCommit();
+    }, waitMs);
+    this.deadline = { at, timer };
+  }
+
+  private stopWatching(): void {
+    if (this.deadline) clearTimeout(this.deadline.timer);
+    this.deadline = undefined;
+  }
+}

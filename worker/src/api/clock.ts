@@ -1,0 +1,28 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../durable/core/limits.ts";
+import { directoryOf } from "../../env.ts";
+import * as field from "../../wire/fields.ts";
+import { route } from "./route.ts";
+
+export const clockRoutes = [
+  route({
+    method: "post",
+    path: "/v1/clock",
+    name: "advanceClock",
+    summary: "Move the manual clock on, and answer once all that fell due has happened",
+    needs: "everything",
+    existsIn: (env) => env.FOLDQ_CLOCK === "manual",
+    body: field.object({ advanceMs: field.integer(0, 10 * LIMITS.delayMs) }),
+    reply: z.object({ now: z.int() }),
+    async handle({ env, body }) {
+      const directory = directoryOf(env);
+      const { frozenAt, aheadMs } = await directory.advanceClock(body.advanceMs);
+      const entries = await directory.listQueues({ limit: Number.MAX_SAFE_INTEGER });
+      const queues = entries.map(({ name }) => env.QUEUES.getByName(name));
+      // All learn the time before any acts on it, and all go round again while one may have forwarded to another.
+      await Promise.all(queues.map((queue) => queue.setClock({ frozenAt, aheadMs })));
+      while ((await Promise.all(queues.map((queue) => queue.catchUp()))).includes(true));
+      return { now: frozenAt };
+    },
+  }),
+];

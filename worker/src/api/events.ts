@@ -1,0 +1,44 @@
+import { z } from "@hono/zod-openapi";
+import { EVENT_TYPES } from "../../durable/core/events.ts";
+import { ALL_SUBSCRIPTIONS } from "../../durable/core/lookups.ts";
+import { isRefusal } from "../../durable/core/refusals.ts";
+import * as field from "../../wire/fields.ts";
+import { pageLimit, selectorParameters } from "../../wire/selectors.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+export const eventRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/events`,
+    name: "listEvents",
+    summary: "Read the log, oldest first",
+    needs: "read",
+    query: {
+      subscription: field.nameOrAll.default(ALL_SUBSCRIPTIONS),
+      type: field.fromQuery.list(field.oneOf(EVENT_TYPES), EVENT_TYPES.length).optional(),
+      ...selectorParameters,
+      after: field.fromQuery.number(field.time).default(0).describe("An event's `seq`."),
+      limit: pageLimit,
+    },
+    reply: z.object({
+      events: z.array(replies.event),
+      next: z
+        .int()
+        .nullable()
+        .describe(replies.next.description ?? ""),
+    }),
+    async handle({ queue, caller, query: { subscription, type: types, after, limit, ...selector } }) {
+      const page = await queue.list({
+        type: "events",
+        caller,
+        subscription,
+        types,
+        selector,
+        after: String(after),
+        limit,
+      });
+      return isRefusal(page) ? page : { events: page.items, next: page.next === null ? null : Number(page.next) };
+    },
+  }),
+];

@@ -1,0 +1,51 @@
+import { z } from "@hono/zod-openapi";
+import { refuse } from "../../durable/core/refusals.ts";
+import { directoryOf } from "../../env.ts";
+import * as field from "../../wire/fields.ts";
+import { keyFields } from "../../wire/keys.ts";
+import { pageLimit } from "../../wire/selectors.ts";
+import { forgetKey, tokenOf } from "../auth.ts";
+import * as replies from "./replies.ts";
+import { route } from "./route.ts";
+
+export const keyRoutes = [
+  route({
+    method: "post",
+    path: "/v1/keys",
+    name: "createKey",
+    summary: "Make a scoped key. Its secret and token are shown this once",
+    needs: "everything",
+    body: field.object(keyFields),
+    reply: replies.key.extend({ secret: z.string(), token: z.string() }),
+    statuses: [201],
+    async handle({ env, body }) {
+      const key = await directoryOf(env).createKey(body);
+      return { ...key, token: tokenOf(key) };
+    },
+  }),
+  route({
+    method: "get",
+    path: "/v1/keys",
+    name: "listKeys",
+    summary: "List keys, without their secrets",
+    needs: "everything",
+    query: { after: field.anyText.default(""), limit: pageLimit },
+    reply: z.object({ keys: z.array(replies.key), next: replies.next }),
+    async handle({ env, query: { after, limit } }) {
+      const found = await directoryOf(env).listKeys(after, limit + 1);
+      return { keys: found.slice(0, limit), next: found.length > limit ? (found[limit - 1]?.id ?? null) : null };
+    },
+  }),
+  route({
+    method: "delete",
+    path: "/v1/keys/{id}",
+    name: "revokeKey",
+    summary: "Revoke a key. It stops working everywhere within 30 s",
+    needs: "everything",
+    async handle({ env, params: { id = "" } }) {
+      const existed = await directoryOf(env).revokeKey(id);
+      forgetKey(id);
+      return existed ? undefined : refuse("key_not_found", "There is no key with that id. GET /v1/keys lists them.");
+    },
+  }),
+];

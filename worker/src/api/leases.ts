@@ -1,0 +1,65 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../durable/core/limits.ts";
+import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
+import { isRefusal } from "../../durable/core/refusals.ts";
+import { jsonResponse } from "../../wire/errors.ts";
+import * as field from "../../wire/fields.ts";
+import { leaseFields } from "../../wire/leases.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+const inQuery = { subscription: field.name.optional().describe("As in the body.") };
+
+const onLeases = (type: keyof typeof leaseFields, summary: string) =>
+  route({
+    method: "post",
+    path: `${QUEUE}/${type}`,
+    name: type,
+    summary,
+    needs: "consume",
+    query: inQuery,
+    body: field.object(leaseFields[type]),
+    reply: replies.leaseResults,
+    async handle({ queue, body }) {
+      const results = await queue.run({ type, ...body });
+      if (isRefusal(results)) return results;
+      const [first] = results;
+      if (first?.ok !== false || results.some(({ ok }) => ok)) return { results };
+      return jsonResponse({ results, error: first.error }, 409);
+    },
+  });
+
+export const leaseRoutes = [
+  route({
+    method: "post",
+    path: `${QUEUE}/receive`,
+    name: "receive",
+    summary: "Lease ready messages, waiting for some if asked to",
+    needs: "consume",
+    query: inQuery,
+    body: field.object({
+      subscription: field.name.optional().describe("By default, `default`."),
+      max: field.integer(1, LIMITS.batch).default(1),
+      waitMs: field.integer(0, LIMITS.waitMs).default(0),
+      visibilityTimeoutMs: field.visibilityTimeoutMs.optional(),
+      consumer: field.key.optional().describe("By default, the key's name."),
+    }),
+    reply: z.object({ messages: z.array(replies.received) }),
+    handle({ queue, caller, request, query, body }) {
+      const {
+        waitMs,
+        consumer = caller.name,
+        subscription = query.subscription ?? DEFAULT_SUBSCRIPTION,
+        ...rest
+      } = body;
+      return queue.poll(
+        { command: { type: "receive", caller, subscription, consumer, ...rest }, waitMs },
+        request.signal,
+      );
+    },
+  }),
+  onLeases("ack", "Complete deliveries"),
+  onLeases("nack", "Report that deliveries failed"),
+  onLeases("extend", "Keep leases for longer"),
+  onLeases("release", "Hand deliveries back without spending an attempt"),
+];

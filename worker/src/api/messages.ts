@@ -1,0 +1,93 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../durable/core/limits.ts";
+import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
+import { MESSAGE_CURSOR } from "../../durable/core/queries/messages.ts";
+import { isRefusal, refuse } from "../../durable/core/refusals.ts";
+import { DELIVERY_STATES, LIVE_STATES } from "../../durable/core/state.ts";
+import * as field from "../../wire/fields.ts";
+import { asBody, listedJson, messageFields, messageInput, newMessages } from "../../wire/messages.ts";
+import { deathReason, headerPair, pageLimit, selectorParameters } from "../../wire/selectors.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+const { contentType, topic, dedupKey, groupKey } = messageFields;
+
+const requestHeaders = z.object({ "Content-Type": contentType, "Idempotency-Key": dedupKey });
+
+export const messageRoutes = [
+  route({
+    method: "post",
+    path: `${QUEUE}/send`,
+    name: "send",
+    summary: "Send a batch: all of its messages are stored, or none",
+    needs: "send",
+    body: field.object({ messages: field.list(messageInput, 1, LIMITS.batch) }),
+    reply: z.object({ results: z.array(replies.sendResult) }),
+    async handle({ queue, caller, body, json }) {
+      const messages = newMessages(body.messages, () => (json.exactValue() as typeof body).messages);
+      const results = await queue.run({ type: "send", caller, messages });
+      return isRefusal(results) ? results : { results };
+    },
+  }),
+  route({
+    method: "post",
+    path: `${QUEUE}/messages`,
+    name: "sendOne",
+    summary: "Send the request's body as one message. The header Idempotency-Key serves as dedupKey",
+    needs: "send",
+    takesBytes: true,
+    query: {
+      topic,
+      contentType: contentType.describe("By default, the request's Content-Type."),
+      header: z
+        .preprocess((input) => [input].flat(), field.list(headerPair, 1, LIMITS.headers))
+        .optional()
+        .describe("name=value. It may be repeated."),
+      priority: field.fromQuery.number(field.priority).optional(),
+      delayMs: field.fromQuery.number(field.delayMs).optional(),
+      ttlMs: field.fromQuery.number(field.ttlMs).optional(),
+      dedupKey,
+      groupKey,
+    },
+    reply: replies.sendResult,
+    statuses: [201],
+    async handle({ queue, caller, request, bytes, query: { header: headers, ...options } }) {
+      const given = field.check(requestHeaders, {
+        "Content-Type": request.headers.get("content-type") || undefined,
+        "Idempotency-Key": request.headers.get("idempotency-key") ?? undefined,
+      });
+      if (isRefusal(given)) return given;
+      const { "Content-Type": contentType, "Idempotency-Key": dedupKey } = given.value;
+      if (dedupKey !== undefined && dedupKey !== (options.dedupKey ?? dedupKey)) {
+        return refuse("invalid_request", "Idempotency-Key and dedupKey differ. Give only one of them.");
+      }
+      const message = { contentType, dedupKey, ...options, headers, body: asBody(bytes) };
+      const results = await queue.run({ type: "send", caller, messages: [message] });
+      return isRefusal(results) ? results : results[0];
+    },
+  }),
+  route({
+    method: "get",
+    path: `${QUEUE}/messages`,
+    name: "listMessages",
+    summary: "List deliveries in the order they were sent, changing nothing",
+    needs: "read",
+    query: {
+      subscription: field.nameOrAll.default(DEFAULT_SUBSCRIPTION),
+      state: field.fromQuery
+        .list(field.oneOf([...DELIVERY_STATES, "*"]), DELIVERY_STATES.length)
+        .default([...LIVE_STATES, "dead"])
+        .describe("One or more, or `*` for all, ended ones included."),
+      ...selectorParameters,
+      reason: deathReason.optional(),
+      after: field.matching(MESSAGE_CURSOR, "the `next` of the page before").optional(),
+      limit: pageLimit,
+    },
+    reply: z.object({ messages: z.array(replies.listed), next: replies.next }),
+    async handle({ queue, caller, query: { subscription, state, after, limit, ...selector } }) {
+      const states = DELIVERY_STATES.filter((each) => state.includes(each) || state.includes("*"));
+      const page = await queue.list({ type: "messages", caller, subscription, states, selector, after, limit });
+      return isRefusal(page) ? page : { messages: page.items.map(listedJson), next: page.next };
+    },
+  }),
+];

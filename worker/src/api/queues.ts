@@ -1,0 +1,83 @@
+import { z } from "@hono/zod-openapi";
+import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import type { Changes, DeliverySettings } from "../../durable/core/settings.ts";
+import type { QueueEntry } from "../../durable/directory.ts";
+import { directoryOf } from "../../env.ts";
+import { jsonResponse } from "../../wire/errors.ts";
+import * as field from "../../wire/fields.ts";
+import { pageLimit } from "../../wire/selectors.ts";
+import { queueChanges } from "../../wire/settings.ts";
+import { type Identity, refuseAction, refuseTopicLimited } from "../auth.ts";
+import { retrying } from "../objects.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+/** Naming a `deadLetterQueue` is a way of sending to it. */
+export function refuseForwarding(
+  identity: Identity,
+  { deadLetterQueue }: Changes<DeliverySettings>,
+): Refusal | undefined {
+  return deadLetterQueue ? refuseAction(identity, "send", deadLetterQueue) : undefined;
+}
+
+export const force = field.fromQuery.flag.default(false).describe("Delete it even if it holds messages.");
+
+const putOrPatch = (method: "put" | "patch") =>
+  route({
+    method,
+    path: QUEUE,
+    name: `${method}Queue`,
+    summary: method === "put" ? "Create a queue, or change the settings given" : "Change the settings given",
+    needs: "admin",
+    body: queueChanges,
+    reply: replies.queue,
+    statuses: method === "put" ? [200, 201] : [200],
+    async handle({ queue, identity, caller, body: settings }) {
+      const refusal = refuseTopicLimited(identity) ?? refuseForwarding(identity, settings);
+      if (refusal) return refusal;
+      const outcome = await (method === "put"
+        ? queue.create({ type: "create", caller, name: queue.name, settings })
+        : queue.run({ type: "configure", caller, settings }));
+      if (isRefusal(outcome)) return outcome;
+      const view = await queue.read({ type: "queue", caller });
+      return outcome.created && !isRefusal(view) ? jsonResponse(view, 201) : view;
+    },
+  });
+
+export const queueRoutes = [
+  route({
+    method: "get",
+    path: "/v1/queues",
+    name: "listQueues",
+    summary: "List the queues that the token reaches, in name order",
+    needs: "read",
+    query: { prefix: field.anyText.optional(), after: field.anyText.optional(), limit: pageLimit },
+    reply: z.object({ queues: z.array(z.object({ name: z.string(), createdAt: z.int() })), next: replies.next }),
+    async handle({ env, identity, query }) {
+      const search = { ...query, limit: query.limit + 1, patterns: identity.queues };
+      const found = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(search));
+      const queues = found.slice(0, query.limit);
+      return { queues, next: found.length > query.limit ? (queues.at(-1)?.name ?? null) : null };
+    },
+  }),
+  putOrPatch("put"),
+  putOrPatch("patch"),
+  route({
+    method: "get",
+    path: QUEUE,
+    name: "getQueue",
+    summary: "A queue's settings, exact counts and subscriptions",
+    needs: "read",
+    reply: replies.queue,
+    handle: ({ queue, caller }) => queue.read({ type: "queue", caller }),
+  }),
+  route({
+    method: "delete",
+    path: QUEUE,
+    name: "deleteQueue",
+    summary: "Delete a queue with all its history",
+    needs: "admin",
+    query: { force },
+    handle: async ({ queue, identity, query }) => refuseTopicLimited(identity) ?? (await queue.destroy(query.force)),
+  }),
+];

@@ -1,0 +1,126 @@
+import { z } from "@hono/zod-openapi";
+import { EVENT_TYPES } from "../../durable/core/events.ts";
+import { noCounts } from "../../durable/core/evolve/fold.ts";
+import { ERROR_CODES } from "../../durable/core/refusals.ts";
+import { type Counts, DELIVERY_STATES } from "../../durable/core/state.ts";
+import { keyFields } from "../../wire/keys.ts";
+import { headerListItem } from "../../wire/messages.ts";
+import { deliverySettings, queueSettings } from "../../wire/settings.ts";
+
+/** The shapes of replies, for the OpenAPI document. The compiler holds each handler to its own. */
+
+const error = z.object({ code: z.enum(ERROR_CODES), message: z.string() });
+
+export const errorReply = z.object({ error }).openapi("Error");
+
+export const next = z.string().nullable().describe("Pass it as `after` for the next page. Null on the last.");
+
+const countFields = Object.fromEntries(Object.keys(noCounts()).map((name) => [name, z.int()]));
+const counts = z.object(countFields as Record<keyof Counts, z.ZodInt>);
+
+export const subscription = z
+  .object({
+    name: z.string(),
+    filters: z.array(z.string()),
+    settings: z.object(deliverySettings).describe("In force, whether its own or the queue's."),
+    overrides: z.looseObject({}).describe("The settings that are its own."),
+    counts,
+    oldestReadyAgeMs: z.int().nullable(),
+    createdAt: z.int(),
+  })
+  .openapi("Subscription");
+
+export const queue = z
+  .object({
+    name: z.string(),
+    createdAt: z.int(),
+    settings: z.object(queueSettings),
+    counts: counts.extend({ sent: z.int(), unrouted: z.int() }),
+    oldestReadyAgeMs: z.int().nullable().describe("How long ago the oldest ready message was sent."),
+    subscriptionCount: z.int(),
+    subscriptions: z.array(subscription),
+  })
+  .openapi("Queue");
+
+export const sendResult = z
+  .object({ id: z.string(), duplicate: z.boolean(), deliveries: z.int() })
+  .openapi("SendResult");
+
+const message = z.object({
+  id: z.string(),
+  body: z.string().optional().describe("Given whenever the bytes are valid UTF-8."),
+  bodyBase64: z.string().optional(),
+  contentType: z.string(),
+  topic: z.string(),
+  headers: z.record(z.string(), z.string()),
+  headerList: z.array(headerListItem).optional().describe("Given when `headers` would lose something."),
+  groupKey: z.string().nullable(),
+  sentAt: z.int(),
+  origin: z
+    .object({
+      queues: z.array(z.string()),
+      subscription: z.string(),
+      reason: z.string(),
+      error: z.string().optional(),
+      receives: z.int(),
+      sentAt: z.int(),
+      deadAt: z.int(),
+    })
+    .optional()
+    .describe("For a forwarded dead letter: where and how it died."),
+});
+
+const attempts = { priority: z.int(), receives: z.int(), replays: z.int() };
+
+export const received = message
+  .extend({ ...attempts, receipt: z.string(), leaseExpiresAt: z.int().nullable() })
+  .openapi("Received");
+
+export const listed = message
+  .extend({
+    ...attempts,
+    subscription: z.string(),
+    state: z.enum(DELIVERY_STATES),
+    stateAt: z.int(),
+    redrives: z.int(),
+    consumer: z.string().optional(),
+    error: z.string().optional(),
+    readyAt: z.int().optional(),
+    leaseExpiresAt: z.int().optional(),
+    expiresAt: z.int().optional(),
+    blocked: z.literal(true).optional().describe("An earlier message of its group goes first."),
+    dead: z
+      .object({
+        reason: z.string(),
+        error: z.string().nullable(),
+        at: z.int(),
+        forwardTo: z.string().optional(),
+        forwardError: z.string().optional().describe("Why it did not move to `forwardTo`."),
+      })
+      .optional(),
+  })
+  .openapi("Listed");
+
+export const leaseResults = z
+  .object({ results: z.array(z.object({ ok: z.boolean(), error: error.optional() })), error: error.optional() })
+  .openapi("LeaseResults");
+
+export const jobResult = z
+  .object({
+    count: z.int(),
+    bySubscription: z.record(z.string(), z.int()),
+    skipped: z.int().describe("Left as they were, because their subscription is at `maxDepth`."),
+  })
+  .openapi("JobResult");
+
+export const event = z
+  .looseObject({
+    seq: z.int(),
+    at: z.int(),
+    type: z.enum(EVENT_TYPES),
+    messageId: z.string().optional(),
+    subscription: z.string().optional(),
+  })
+  .openapi("Event");
+
+export const key = z.object({ id: z.string(), ...keyFields, createdAt: z.int() }).openapi("Key");

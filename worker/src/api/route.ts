@@ -1,0 +1,151 @@
+import { type OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { LIMITS } from "../../durable/core/limits.ts";
+import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
+import type { Caller } from "../../durable/core/turn.ts";
+import type { Env } from "../../env.ts";
+import { errorResponse, jsonResponse } from "../../wire/errors.ts";
+import * as field from "../../wire/fields.ts";
+import { type Json, parseJson } from "../../wire/json.ts";
+import type { Action } from "../../wire/keys.ts";
+import { authenticate, bearerToken, callerOf, type Identity, refuseAction, refuseLimited } from "../auth.ts";
+import { QueueClient } from "../objects.ts";
+import { withBody } from "../request-body.ts";
+import { errorReply } from "./replies.ts";
+
+export type App = OpenAPIHono<{ Bindings: Env }>;
+
+export const QUEUE = "/v1/queues/{queue}";
+
+/** One call of the API. Its schemas check the request, type the handler and make the OpenAPI document. */
+export interface Route<Query extends z.ZodRawShape, Body extends z.ZodType, Reply extends z.ZodType> {
+  method: "get" | "put" | "patch" | "post" | "delete";
+  path: string;
+  /** Its `operationId`. */
+  name: string;
+  summary: string;
+  /** An action on the queue in the path, or `everything` for the admin token and keys as wide. */
+  needs: Action | "everything";
+  query?: Query;
+  body?: Body;
+  /** The body is a message's own bytes, not JSON. */
+  takesBytes?: true;
+  /** With none, the answer is 204. */
+  reply?: Reply;
+  /** Of success. The first is the one that a plain reply gets. */
+  statuses?: number[];
+  /** For a route that some servers do not have. It is left out of the OpenAPI document. */
+  existsIn?(env: Env): boolean;
+  handle(
+    call: Call<z.output<z.ZodObject<Query>>, z.output<Body>>,
+  ): Promise<z.output<Reply> | Refusal | Response | undefined>;
+}
+
+export interface Call<Query, Body> {
+  env: Env;
+  request: Request;
+  identity: Identity;
+  caller: Caller;
+  /** The one in the path, if there is one. */
+  queue: QueueClient;
+  params: Record<string, string>;
+  query: Query;
+  body: Body;
+  json: Json;
+  bytes: Uint8Array;
+}
+
+export type AnyRoute = Route<z.ZodRawShape, z.ZodType, z.ZodType>;
+
+export function route<Query extends z.ZodRawShape, Body extends z.ZodType, Reply extends z.ZodType>(
+  definition: Route<Query, Body, Reply>,
+): AnyRoute {
+  return definition as unknown as AnyRoute;
+}
+
+const PATH_PARAMETERS = { queue: field.name, subscription: field.name, id: field.key };
+const NO_JSON: Json = { value: {}, exactValue: () => ({}) };
+const NO_BODY = field.object({});
+
+export function mount(app: App, routes: AnyRoute[]): void {
+  const honoPath = (path: string) => path.replace(/\{(\w+)\}/g, ":$1");
+  for (const each of routes) {
+    const names = Object.entries(PATH_PARAMETERS).filter(([name]) => each.path.includes(`{${name}}`));
+    const schemas = {
+      params: z.object(Object.fromEntries(names)),
+      query: field.object(each.query ?? {}, "query parameter"),
+    };
+    if (!each.existsIn) app.openAPIRegistry.registerPath(documentOf(each, schemas));
+    app.on(each.method, honoPath(each.path), async (c) => {
+      if (each.existsIn?.(c.env) === false) return c.notFound();
+      const result = await serve(each, schemas, c);
+      if (result instanceof Response) return result;
+      if (isRefusal(result)) return errorResponse(result);
+      return result === undefined ? new Response(null, { status: 204 }) : jsonResponse(result, each.statuses?.[0]);
+    });
+  }
+  for (const [path, here] of Map.groupBy(
+    routes.filter((each) => !each.existsIn),
+    (each) => each.path,
+  )) {
+    const allowed = here.map((each) => each.method.toUpperCase()).join(", ");
+    app.all(honoPath(path), (c) => {
+      const response = errorResponse(refuse("method_not_allowed", `${path} takes ${allowed}, not ${c.req.method}.`));
+      response.headers.set("allow", allowed);
+      return response;
+    });
+  }
+}
+
+interface Schemas {
+  params: z.ZodObject;
+  query: z.ZodObject;
+}
+
+async function serve(each: AnyRoute, schemas: Schemas, c: Context<{ Bindings: Env }>): Promise<unknown> {
+  const { env } = c;
+  const request = c.req.raw;
+  const identity = await authenticate(env, bearerToken(request));
+  if (isRefusal(identity)) return identity;
+  const params = c.req.param() as Record<string, string>;
+  const checked = field.check(schemas.params, params);
+  if (isRefusal(checked)) return checked;
+  const refusal =
+    each.needs === "everything" ? refuseLimited(identity) : refuseAction(identity, each.needs, params.queue);
+  if (refusal) return refusal;
+  const query = field.check(schemas.query, queryOf(c));
+  if (isRefusal(query)) return query;
+
+  const queue = new QueueClient(env, params.queue ?? "");
+  const call = { env, request, identity, caller: callerOf(identity), queue, params, query: query.value };
+  return await withBody(request, each.takesBytes ? LIMITS.messageBytes : LIMITS.requestBytes, async (bytes) => {
+    const json = each.takesBytes ? NO_JSON : parseJson(bytes);
+    if (isRefusal(json)) return json;
+    const body = field.check(each.body ?? NO_BODY, json.value);
+    return isRefusal(body) ? body : await each.handle({ ...call, body: body.value, json, bytes });
+  });
+}
+
+function queryOf(c: Context): Record<string, string | string[]> {
+  const entries = Object.entries(c.req.queries());
+  return Object.fromEntries(entries.map(([name, values]) => [name, values.length === 1 ? (values[0] ?? "") : values]));
+}
+
+function documentOf(each: AnyRoute, { params, query }: Schemas): RouteConfig {
+  const json = (schema: z.ZodType) => ({ "application/json": { schema } });
+  const content = each.takesBytes
+    ? { "*/*": { schema: { type: "string", format: "binary" } as const } }
+    : each.body && json(each.body);
+  const successes = (each.statuses ?? [each.reply ? 200 : 204]).map((status) => {
+    return [status, { description: "Done.", content: each.reply && json(each.reply) }];
+  });
+  return {
+    method: each.method,
+    path: each.path,
+    operationId: each.name,
+    summary: each.summary,
+    description: each.needs === "everything" ? "Needs the admin token." : `Needs the action \`${each.needs}\`.`,
+    request: { params, query, body: content && { content } },
+    responses: { ...Object.fromEntries(successes), default: { description: "Refused.", content: json(errorReply) } },
+  };
+}

@@ -1,0 +1,70 @@
+import { z } from "@hono/zod-openapi";
+import { isRefusal } from "../../durable/core/refusals.ts";
+import { jsonResponse } from "../../wire/errors.ts";
+import * as field from "../../wire/fields.ts";
+import { pageLimit } from "../../wire/selectors.ts";
+import { subscriptionChanges } from "../../wire/settings.ts";
+import { force, refuseForwarding } from "./queues.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+const SUBSCRIPTION = `${QUEUE}/subscriptions/{subscription}`;
+
+const putOrPatch = (method: "put" | "patch") =>
+  route({
+    method,
+    path: SUBSCRIPTION,
+    name: `${method}Subscription`,
+    summary: method === "put" ? "Create a subscription, or change what is given" : "Change what is given",
+    needs: "admin",
+    body: subscriptionChanges,
+    reply: replies.subscription,
+    statuses: method === "put" ? [200, 201] : [200],
+    async handle({ queue, identity, caller, params, body }) {
+      const { filter, filters = filter ? [filter] : undefined, inherit, ...overrides } = body;
+      const name = params.subscription ?? "";
+      const outcome =
+        refuseForwarding(identity, overrides) ??
+        (await queue.run({ type: "subscribe", caller, name, create: method === "put", filters, overrides, inherit }));
+      if (isRefusal(outcome)) return outcome;
+      const view = await queue.read({ type: "subscription", caller, name });
+      return outcome.created && !isRefusal(view) ? jsonResponse(view, 201) : view;
+    },
+  });
+
+export const subscriptionRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/subscriptions`,
+    name: "listSubscriptions",
+    summary: "List a queue's subscriptions, in name order",
+    needs: "read",
+    query: { after: field.anyText.optional(), limit: pageLimit },
+    reply: z.object({ subscriptions: z.array(replies.subscription), next: replies.next }),
+    handle: ({ queue, caller, query }) => queue.read({ type: "subscriptions", caller, ...query }),
+  }),
+  putOrPatch("put"),
+  putOrPatch("patch"),
+  route({
+    method: "get",
+    path: SUBSCRIPTION,
+    name: "getSubscription",
+    summary: "A subscription's filters, settings and exact counts",
+    needs: "read",
+    reply: replies.subscription,
+    handle: ({ queue, caller, params }) =>
+      queue.read({ type: "subscription", caller, name: params.subscription ?? "" }),
+  }),
+  route({
+    method: "delete",
+    path: SUBSCRIPTION,
+    name: "deleteSubscription",
+    summary: "Delete a subscription and its backlog",
+    needs: "admin",
+    query: { force },
+    async handle({ queue, caller, params, query }) {
+      const outcome = await queue.runJob({ type: "unsubscribe", caller, name: params.subscription ?? "", ...query });
+      return isRefusal(outcome) ? outcome : undefined;
+    },
+  }),
+];

@@ -1,0 +1,51 @@
+import { OpenAPIHono } from "@hono/zod-openapi";
+import { refuse } from "../durable/core/refusals.ts";
+import { errorResponse } from "../wire/errors.ts";
+import { shortened } from "../wire/fields.ts";
+import { clockRoutes } from "./api/clock.ts";
+import { eventRoutes } from "./api/events.ts";
+import { jobRoutes } from "./api/jobs.ts";
+import { keyRoutes } from "./api/keys.ts";
+import { leaseRoutes } from "./api/leases.ts";
+import { messageRoutes } from "./api/messages.ts";
+import { queueRoutes } from "./api/queues.ts";
+import { type App, mount } from "./api/route.ts";
+import { subscriptionRoutes } from "./api/subscriptions.ts";
+import { refusalForThrown } from "./objects.ts";
+import { discardUnread } from "./request-body.ts";
+
+export const app: App = new OpenAPIHono({ strict: false });
+
+app.use(async (c, next) => {
+  if (c.env.FOLDQ_ADMIN_TOKEN) await next();
+  else
+    c.res = errorResponse(
+      refuse("unavailable", "Foldq has no admin token. Set one: wrangler secret put FOLDQ_ADMIN_TOKEN"),
+    );
+  await discardUnread(c.req.raw);
+});
+
+app.get("/healthz", (c) => c.json({ ok: true }));
+
+mount(app, [
+  ...messageRoutes,
+  ...leaseRoutes,
+  ...queueRoutes,
+  ...subscriptionRoutes,
+  ...jobRoutes,
+  ...eventRoutes,
+  ...keyRoutes,
+  ...clockRoutes,
+]);
+
+app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
+app.doc31("/openapi.json", {
+  openapi: "3.1.0",
+  info: { title: "Foldq", version: "1", description: "Durations are milliseconds, and times are epoch milliseconds." },
+  security: [{ token: [] }],
+});
+
+app.notFound((c) =>
+  errorResponse(refuse("not_found", `Nothing is at ${shortened(c.req.path)}. /openapi.json lists the routes.`)),
+);
+app.onError((error) => errorResponse(refusalForThrown(error)));

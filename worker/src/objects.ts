@@ -1,0 +1,78 @@
+import type { Answer, Query } from "../durable/core/answer.ts";
+import type { Command, Reply } from "../durable/core/decide.ts";
+import { type Refusal, refuse } from "../durable/core/refusals.ts";
+import type { Configured, Create, Unsubscribe } from "../durable/core/rules/configure.ts";
+import type { StartJob } from "../durable/core/rules/jobs.ts";
+import type { Poll } from "../durable/queue.ts";
+import type { JobResult } from "../durable/transport/jobs.ts";
+import type { List } from "../durable/transport/lists.ts";
+import type { Env } from "../env.ts";
+
+/** How Cloudflare marks what an object's stub throws. */
+interface StubError {
+  retryable?: boolean;
+  overloaded?: boolean;
+}
+
+const TRIES = 3;
+
+/** For calls that are safe to repeat. `call` must make a new stub each time, since a failed one stays broken. */
+export async function retrying<T>(call: () => Promise<T>): Promise<T> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await call();
+    } catch (error) {
+      const { retryable, overloaded } = error as StubError;
+      if (!retryable || overloaded || tries === TRIES) throw error;
+      await scheduler.wait(50 * tries);
+    }
+  }
+}
+
+export function refusalForThrown(error: unknown): Refusal {
+  if ((error as StubError).overloaded)
+    return refuse("overloaded", "The queue is overloaded. Slow down, or use batches.");
+  console.error(error);
+  return refuse("unavailable", "The call was cut short, and may or may not have happened. Try it again.");
+}
+
+/** A queue's object as the front sees it, with each command's own reply type, which RPC's types cannot carry. */
+export class QueueClient {
+  constructor(
+    private readonly env: Env,
+    readonly name: string,
+  ) {}
+
+  run<C extends Command>(command: C) {
+    const call = () => this.stub.run(command) as Promise<Reply<C> | Refusal>;
+    return command.type === "ack" ? retrying(call) : call();
+  }
+
+  read<Q extends Query>(query: Q) {
+    return retrying(() => this.stub.read(query) as Promise<Answer<Q> | Refusal>);
+  }
+
+  list<Q extends List>(query: Q) {
+    return retrying(() => this.stub.list(query) as Promise<Answer<Q> | Refusal>);
+  }
+
+  runJob(command: StartJob | Unsubscribe): Promise<JobResult | Refusal> {
+    return this.stub.runJob(command);
+  }
+
+  create(command: Create): Promise<Configured | Refusal> {
+    return retrying<Configured | Refusal>(() => this.stub.create(command));
+  }
+
+  destroy(force: boolean): Promise<Refusal | undefined> {
+    return this.stub.destroy(force);
+  }
+
+  poll(poll: Poll, signal: AbortSignal): Promise<Response> {
+    return this.stub.fetch("https://queue/receive", { method: "POST", body: JSON.stringify(poll), signal });
+  }
+
+  private get stub() {
+    return this.env.QUEUES.getByName(this.name);
+  }
+}

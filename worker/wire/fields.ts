@@ -1,0 +1,128 @@
+import { z } from "@hono/zod-openapi";
+import { closest, distance } from "fastest-levenshtein";
+import { LIMITS } from "../durable/core/limits.ts";
+import { byteLength } from "../durable/core/message.ts";
+import { type Refusal, refuse } from "../durable/core/refusals.ts";
+import { isFilter, isTopic } from "../durable/core/topics.ts";
+
+/** The parts that schemas are made of. Each says what it must be, in words that `check` puts after the field's path. */
+
+function mustBe(what: string) {
+  return {
+    error: ({ input }: { input?: unknown }) => `${input === undefined ? "is required, and " : ""}must be ${what}.`,
+  };
+}
+
+export function check<S extends z.ZodType>(
+  schema: S,
+  input: unknown,
+  whole = "The request",
+): { value: z.output<S> } | Refusal {
+  const result = schema.safeParse(input);
+  if (result.success) return { value: result.data };
+  // A misspelt field is often why another is missing.
+  const issue = result.error.issues.find(({ code }) => code === "unrecognized_keys") ?? result.error.issues[0];
+  const path = [...(issue?.path ?? []), ...(issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [])];
+  const where = path.map((part) => (typeof part === "number" ? `[${part}]` : `.${shortened(String(part))}`)).join("");
+  return refuse("invalid_request", `${where.replace(/^\./, "") || whole} ${issue?.message}`);
+}
+
+export function shortened(text: string): string {
+  return (text.length > 100 ? `${text.slice(0, 100)}…` : text).toWellFormed();
+}
+
+export function suggestion(word: string, known: readonly string[]): string {
+  if (known.length === 0) return "This call takes none.";
+  const bare = (each: string) => shortened(each).toLowerCase().replace(/[-_]/g, "");
+  const wanted = bare(word);
+  const nearest = closest(wanted, known.map(bare));
+  const near =
+    distance(wanted, nearest) <= Math.max(1, wanted.length / 4)
+      ? known.find((each) => bare(each) === nearest)
+      : known.find(
+          (each) =>
+            wanted.length > 2 && (bare(each).includes(wanted) || wanted.startsWith(bare(each).replace(/ms$/, ""))),
+        );
+  return near ? `Did you mean ${near}?` : `Use one of: ${known.join(", ")}.`;
+}
+
+export function object<Shape extends z.ZodRawShape>(shape: Shape, noun = "field") {
+  return z.strictObject(shape, {
+    error: (issue) => {
+      if (issue.code !== "unrecognized_keys") return mustBe("a JSON object").error(issue);
+      return `is not a ${noun}. ${suggestion(issue.keys[0] ?? "", Object.keys(shape))}`;
+    },
+  });
+}
+
+/** The length is checked first, so that a huge list costs nothing to refuse. */
+export function list<S extends z.ZodType>(item: S, min: number, max: number) {
+  const rule = mustBe(`a list of ${min} to ${max} items`);
+  const stopIfLong = (input: unknown) => (Array.isArray(input) && input.length > max ? null : input);
+  return z.preprocess(stopIfLong, z.array(item, rule).min(min).max(max));
+}
+
+export function integer(min: number, max: number) {
+  return z
+    .int(mustBe(`a whole number from ${min} to ${max}`))
+    .min(min)
+    .max(max);
+}
+
+export function decimal(min: number, max: number) {
+  return z
+    .number(mustBe(`a number from ${min} to ${max}`))
+    .min(min)
+    .max(max);
+}
+
+export function oneOf<const T extends readonly string[]>(values: T) {
+  return z.enum(values, mustBe(`one of: ${values.join(", ")}`));
+}
+
+export const flag = z.boolean(mustBe("true or false"));
+
+export const anyText = z.string(mustBe("a string"));
+
+export function matching(pattern: RegExp, what: string) {
+  return z.string(mustBe(what)).regex(pattern);
+}
+
+/** A lone surrogate has no UTF-8 form, so it could not come back as it was sent. */
+export function text(
+  maxBytes: number,
+  what = `text of 1 to ${maxBytes} bytes`,
+  isValid = (value: string) => value !== "",
+) {
+  return z
+    .string(mustBe(what))
+    .refine((value) => byteLength(value) <= maxBytes && value.isWellFormed() && isValid(value));
+}
+
+export const NAME = /^[\w-][\w.-]{0,79}$/;
+const NAME_RULE = "1 to 80 of A-Z, a-z, 0-9, _, . and -, not starting with a dot";
+
+export const name = matching(NAME, NAME_RULE);
+export const nameOrAll = matching(/^(\*|[\w-][\w.-]{0,79})$/, `* or ${NAME_RULE}`);
+export const key = text(LIMITS.keyBytes);
+export const topic = text(LIMITS.topicBytes, `text of 1 to ${LIMITS.topicBytes} bytes, with no + or #`, isTopic);
+export const filter = text(
+  LIMITS.topicBytes,
+  `a topic filter of 1 to ${LIMITS.topicBytes} bytes, where + stands for one whole level and a last # for the rest`,
+  isFilter,
+);
+export const priority = integer(0, LIMITS.priority);
+export const delayMs = integer(0, LIMITS.delayMs);
+export const ttlMs = integer(1, LIMITS.delayMs);
+export const visibilityTimeoutMs = integer(0, LIMITS.visibilityTimeoutMs);
+export const time = integer(0, 2 ** 47);
+
+/** Query parameters arrive as text, or as a list of texts if repeated. */
+export const fromQuery = {
+  number: <S extends z.ZodType>(schema: S) =>
+    z.preprocess((input) => (typeof input === "string" && /^-?\d+$/.test(input) ? Number(input) : input), schema),
+  flag: z.preprocess((input) => (input === "true" ? true : input === "false" ? false : input), flag),
+  /** Repeated, or with commas between. */
+  list: <S extends z.ZodType>(item: S, max: number) =>
+    z.preprocess((input) => (input === undefined ? input : [input].flat().join(",").split(",")), list(item, 1, max)),
+};

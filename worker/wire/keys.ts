@@ -1,0 +1,27 @@
+import type { z } from "@hono/zod-openapi";
+import { LIMITS } from "../durable/core/limits.ts";
+import * as field from "./fields.ts";
+
+export const ACTIONS = ["send", "consume", "read", "admin"] as const;
+export type Action = (typeof ACTIONS)[number];
+
+const queuePattern = field.matching(/^(\*|[\w-][\w.-]{0,79}\*?)$/, "a queue's name, or the start of one and then *");
+
+export const keyFields = {
+  name: field.key.describe("Recorded as the sender, and the default consumer."),
+  queues: field.list(queuePattern, 1, 100),
+  actions: field.list(field.oneOf(ACTIONS), 1, ACTIONS.length).describe("`admin` includes the other three."),
+  topics: field
+    .list(field.filter, 1, LIMITS.filters)
+    .optional()
+    .describe("It sends, consumes and reads only within these."),
+  clientId: field.key.optional().describe("Binds it to one device, with dedup keys of its own."),
+};
+
+export type NewKey = z.output<z.ZodObject<typeof keyFields>>;
+
+export interface Key extends NewKey {
+  id: string;
+  secret: string;
+  createdAt: number;
+}

@@ -1,0 +1,161 @@
+import { Buffer } from "node:buffer";
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../durable/core/limits.ts";
+import type { Bytes, Header, Message, NewMessage } from "../durable/core/message.ts";
+import type { Listed } from "../durable/core/queries/messages.ts";
+import type { Received } from "../durable/core/rules/receive.ts";
+import * as field from "./fields.ts";
+import { decodeUtf8 } from "./json.ts";
+
+/** Messages as JSON, in both directions. */
+
+const base64 = field.anyText.refine(
+  (value) => /^[A-Za-z0-9+/]*={0,2}$/.test(value) && value.replace(/=+$/, "").length % 4 !== 1,
+  {
+    error: "must be base64: A-Z, a-z, 0-9, + and /, with no line breaks.",
+  },
+);
+
+const headerValue = field.text(LIMITS.messageBytes, "a string of at most 1 MiB", () => true);
+
+const headerMap = z.preprocess(
+  (input) => {
+    const names = typeof input === "object" && input !== null ? Object.keys(input) : [];
+    return names.length > LIMITS.headers || names.includes("__proto__") ? null : input;
+  },
+  z.record(field.key, headerValue, {
+    error: `must be an object of up to ${LIMITS.headers} strings, with names of 1 to ${LIMITS.keyBytes} bytes other than __proto__.`,
+  }),
+);
+
+export const headerListItem = field
+  .object({
+    name: field.key,
+    value: headerValue.optional(),
+    valueBase64: base64.optional(),
+    type: field.key.optional(),
+  })
+  .refine((header) => (header.value === undefined) !== (header.valueBase64 === undefined), {
+    error: "needs either value or valueBase64.",
+  });
+
+export const messageFields = {
+  body: z.unknown().optional().describe("A string is stored as UTF-8, and any other value as its JSON text."),
+  bodyBase64: base64.optional().describe("For a binary body, instead of `body`."),
+  contentType: field.key.optional(),
+  topic: field.topic.optional().describe("By default, the queue's name."),
+  headers: headerMap.optional(),
+  headerList: field
+    .list(headerListItem, 0, LIMITS.headers)
+    .optional()
+    .describe("For repeated, typed or binary headers."),
+  priority: field.priority.optional().describe("Higher goes first. By default, 0."),
+  delayMs: field.delayMs.optional(),
+  ttlMs: field.ttlMs.optional().describe("Counted from the end of the delay."),
+  dedupKey: field.key.optional().describe("A repeat within `dedupWindowMs` stores nothing."),
+  groupKey: field.key.optional().describe("Messages with the same one go out one at a time, in order."),
+};
+
+export type MessageInput = z.output<z.ZodObject<typeof messageFields>>;
+
+/** What is wrong with a message whose fields are each right. */
+export function problemWith({ body, bodyBase64, headers, headerList }: MessageInput): string | undefined {
+  if ((body === undefined) === (bodyBase64 === undefined)) return "needs either body or bodyBase64, and not both.";
+  if (headers && headerList) return "takes headers or headerList, not both.";
+  if (typeof body === "string" && !body.isWellFormed()) return "has a body with a lone surrogate. Use bodyBase64.";
+  return undefined;
+}
+
+export const messageInput = field
+  .object(messageFields)
+  .refine((message) => !problemWith(message), { error: ({ input }) => problemWith(input as MessageInput) })
+  .openapi("Message");
+
+/** Bytes that are valid UTF-8 are kept as text. */
+export function asBody(bytes: Uint8Array): Bytes {
+  return decodeUtf8(bytes) ?? bytes;
+}
+
+function fromBase64(text: string): Uint8Array {
+  // A copy, since a small Buffer is a view of a shared pool, all of which would go over RPC.
+  return new Uint8Array(Buffer.from(text, "base64"));
+}
+
+function toBase64(bytes: Uint8Array): string {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
+}
+
+/** `exactInputs` gives the same messages with their numbers as written, and is called only if one needs it. */
+export function newMessages(inputs: MessageInput[], exactInputs: () => { body?: unknown }[]): NewMessage[] {
+  let exact: { body?: unknown }[] | undefined;
+  return inputs.map((input, i) => {
+    const { body, bodyBase64, headers, headerList } = input;
+    const message = input as NewMessage & MessageInput;
+    if (bodyBase64 !== undefined) {
+      message.body = asBody(fromBase64(bodyBase64));
+      message.bodyBase64 = undefined;
+    } else if (typeof body !== "string") {
+      exact ??= exactInputs();
+      message.body = JSON.stringify(exact[i]?.body);
+      message.contentType ??= "application/json";
+    }
+    if (headers === undefined && headerList === undefined) return message;
+    const list = headerList?.map(({ name, value, valueBase64 = "", type }) => ({
+      name,
+      value: value ?? fromBase64(valueBase64),
+      type,
+    }));
+    return {
+      ...message,
+      headerList: undefined,
+      headers: list ?? Object.entries(headers ?? {}).map(([name, value]) => ({ name, value })),
+    };
+  });
+}
+
+function headersJson(headers: Header[]) {
+  const map = Object.fromEntries(
+    headers.map(({ name, value }) => [name, typeof value === "string" ? value : toBase64(value)]),
+  );
+  const isWhole =
+    Object.keys(map).length === headers.length &&
+    headers.every(({ value, type }) => typeof value === "string" && !type);
+  const list = headers.map(({ name, value, type }) => {
+    return typeof value === "string" ? { name, value, type } : { name, valueBase64: toBase64(value), type };
+  });
+  return { map, list: isWhole ? undefined : list };
+}
+
+const NO_HEADERS = { map: {}, list: undefined };
+
+export function messageJson(id: string, message: Message) {
+  const { body } = message;
+  const isText = typeof body === "string";
+  const headers = message.headers ? headersJson(message.headers) : NO_HEADERS;
+  return {
+    id,
+    body: isText ? body : undefined,
+    bodyBase64: isText ? undefined : toBase64(body),
+    contentType: message.contentType ?? (isText ? "text/plain" : "application/octet-stream"),
+    topic: message.topic,
+    headers: headers.map as Record<string, string>,
+    headerList: headers.list,
+    groupKey: message.groupKey ?? null,
+    sentAt: message.sentAt,
+    origin: message.extra?.origin,
+  };
+}
+
+export function receivedJson({ id, message, receipt, priority, receives, replays, leaseExpiresAt }: Received) {
+  return Object.assign(messageJson(id, message), {
+    receipt,
+    priority,
+    receives,
+    replays,
+    leaseExpiresAt: leaseExpiresAt ?? null,
+  });
+}
+
+export function listedJson({ id, message, delivery }: Listed) {
+  return { ...messageJson(id, message), ...delivery };
+}

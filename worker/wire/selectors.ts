@@ -1,0 +1,31 @@
+import { MESSAGE_ID } from "../durable/core/ids.ts";
+import { LIMITS } from "../durable/core/limits.ts";
+import * as field from "./fields.ts";
+
+export const messageId = field.matching(MESSAGE_ID, "a message's id, as a send gave it");
+
+export const headerPair = field
+  .text(LIMITS.topicBytes, `name=value, in at most ${LIMITS.topicBytes} bytes`, (text) => text.indexOf("=") > 0)
+  .transform((text) => ({ name: text.slice(0, text.indexOf("=")), value: text.slice(text.indexOf("=") + 1) }));
+
+const PERIOD = "Inclusive. A live delivery is dated by its sending, and any other by its death or end.";
+
+export const selectorFields = {
+  ids: field.list(messageId, 1, LIMITS.batch).optional(),
+  filter: field.filter.optional(),
+  fromAt: field.time.optional().describe(PERIOD),
+  toAt: field.time.optional().describe(PERIOD),
+  consumer: field.key.optional().describe("The one that held it last."),
+  header: headerPair.optional(),
+};
+
+export const selectorParameters = {
+  ...selectorFields,
+  ids: field.fromQuery.list(messageId, LIMITS.batch).optional(),
+  fromAt: field.fromQuery.number(field.time).optional().describe(PERIOD),
+  toAt: field.fromQuery.number(field.time).optional().describe(PERIOD),
+};
+
+export const deathReason = field.oneOf(["max-receives", "expired", "rejected"]);
+
+export const pageLimit = field.fromQuery.number(field.integer(1, LIMITS.batch)).default(100);

@@ -1,0 +1,65 @@
+import { LIMITS } from "../durable/core/limits.ts";
+import { DELIVERY_SETTING_NAMES } from "../durable/core/settings.ts";
+import * as field from "./fields.ts";
+
+const backoff = field.object({
+  initialMs: field.delayMs,
+  factor: field.decimal(1, 1000),
+  maxMs: field.delayMs,
+  jitter: field.decimal(0, 1).describe("The largest share of a wait that chance may take off it."),
+  onTimeout: field.flag.describe("Whether a timeout waits too."),
+});
+
+export const deliverySettings = {
+  visibilityTimeoutMs: field.visibilityTimeoutMs.describe("How long a lease lasts."),
+  maxReceives: field
+    .integer(1, LIMITS.maxReceives)
+    .nullable()
+    .describe("When this receive fails, the delivery is dead."),
+  backoff,
+  lateAck: field.oneOf(["reject", "accept"]),
+  guarantee: field.oneOf(["at-least-once", "at-most-once"]),
+  maxInFlight: field.integer(1, LIMITS.maxInFlight).describe("The most leases that a pushed consumer holds."),
+  breaker: field
+    .object({ failures: field.integer(1, 1_000_000), cooldownMs: field.integer(1, LIMITS.delayMs) })
+    .nullable(),
+  maxDepth: field.integer(1, 1_000_000_000).nullable().describe("The most that may be delayed, ready or leased."),
+  overflow: field.oneOf(["reject", "drop-lowest", "drop-oldest"]),
+  onExpire: field.oneOf(["dead-letter", "drop"]),
+  deadLetterQueue: field.name.nullable().describe("Another queue, to which dead letters move on."),
+  deadRetentionMs: field.delayMs.nullable(),
+  paused: field.flag.describe("Sends go on, and receives get nothing."),
+};
+
+const rule = field.object({ filter: field.filter, priority: field.priority.optional(), ttlMs: field.ttlMs.optional() });
+
+export const queueSettings = {
+  ...deliverySettings,
+  delayMs: field.delayMs,
+  ttlMs: field.ttlMs.nullable(),
+  dedupWindowMs: field.integer(0, LIMITS.dedupWindowMs),
+  historyMs: field
+    .integer(0, 10 * LIMITS.delayMs)
+    .describe("How far back events, and the bodies of ended messages, are kept."),
+  maxMessageBytes: field.integer(1, LIMITS.messageBytes),
+  rules: field
+    .list(rule, 0, LIMITS.rules)
+    .describe("Defaults by topic. For each, the first rule that matches and sets it counts."),
+};
+
+export const queueChanges = field
+  .object({ ...queueSettings, backoff: backoff.partial() }, "setting")
+  .partial()
+  .openapi("QueueChanges");
+
+export const subscriptionChanges = field
+  .object({
+    filter: field.filter,
+    filters: field.list(field.filter, 1, LIMITS.filters).describe("Instead of `filter`. A new subscription has `#`."),
+    inherit: field.list(field.oneOf(DELIVERY_SETTING_NAMES), 0, 100).describe("Settings to take from the queue again."),
+    ...deliverySettings,
+    backoff: backoff.partial(),
+  })
+  .partial()
+  .refine(({ filter, filters }) => !(filter && filters), { error: "takes filter or filters, not both." })
+  .openapi("SubscriptionChanges");
