@@ -60,7 +60,7 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
     if (event.at > (selector.toAt ?? Infinity)) return { items, next: null, bytes };
     if (query.types?.includes(event.type) === false || !eventMatches(event, selector, subscription)) continue;
     const about = messageAbout(entry);
-    if (messages && !messages.has(about ?? 0)) continue;
+    if (messages && (about === undefined || !messages.has(about))) continue;
     if (items.length >= query.limit || bytesRead > STEP.messageBytes) return { items, next: String(seq - 1), bytes };
     if (asksAboutMessage(selector)) {
       const message = about === undefined ? undefined : state.message(about);

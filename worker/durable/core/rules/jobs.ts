@@ -33,6 +33,8 @@ export interface AdvanceJob {
 export interface AdvanceDryRun {
   type: "advanceDryRun";
   job: Job;
+  /** The room that earlier steps would have taken in each subscription. */
+  taken: Record<SubscriptionId, number>;
 }
 
 export interface JobProgress {
@@ -50,7 +52,7 @@ export function startJob(turn: Turn, command: StartJob): JobProgress | Refusal {
   if (isRefusal(subscription)) return subscription;
   const selector = { ...command.selector, within: caller.topics };
   const job = { kind, subscription, states, selector, by: caller.name, began: turn.state.head.seq, cursor: "" };
-  return command.dryRun ? advanceDryRun(turn, { type: "advanceDryRun", job }) : step(turn, undefined, job);
+  return command.dryRun ? advanceDryRun(turn, { type: "advanceDryRun", job, taken: {} }) : step(turn, undefined, job);
 }
 
 export function startRemoval(turn: Turn, subscription: SubscriptionId, by: string): JobProgress {
@@ -63,13 +65,15 @@ export function advanceJob(turn: Turn, { id }: AdvanceJob): JobProgress {
   return job ? step(turn, id, job) : { counts: [], skipped: 0, next: undefined };
 }
 
-export function advanceDryRun(turn: Turn, { job }: AdvanceDryRun): JobProgress {
-  const { cursor, ...progress } = work(turn, job, true);
-  return { ...progress, next: cursor === undefined ? undefined : { type: "advanceDryRun", job: { ...job, cursor } } };
+export function advanceDryRun(turn: Turn, command: AdvanceDryRun): JobProgress {
+  const taken = { ...command.taken };
+  const { cursor, ...progress } = work(turn, command.job, taken);
+  if (cursor === undefined) return { ...progress, next: undefined };
+  return { ...progress, next: { type: "advanceDryRun", job: { ...command.job, cursor }, taken } };
 }
 
 function step(turn: Turn, knownId: string | undefined, job: Job): JobProgress {
-  const { cursor, ...progress } = job.kind === "remove" ? remove(turn, job) : work(turn, job, false);
+  const { cursor, ...progress } = job.kind === "remove" ? remove(turn, job) : work(turn, job);
   if (cursor === undefined) {
     if (knownId !== undefined) turn.emit({ type: "job-finished", at: turn.now, id: knownId });
     return { ...progress, next: undefined };
@@ -81,7 +85,8 @@ function step(turn: Turn, knownId: string | undefined, job: Job): JobProgress {
 
 type Worked = Omit<JobProgress, "next"> & { cursor: string | undefined };
 
-function work(turn: Turn, job: Job, dryRun: boolean): Worked {
+/** With `taken` it is a dry run, which adds to that and changes nothing else. */
+function work(turn: Turn, job: Job, taken?: AdvanceDryRun["taken"]): Worked {
   const { state } = turn;
   const counts = new Map<SubscriptionId, number>();
   let skipped = 0;
@@ -95,14 +100,13 @@ function work(turn: Turn, job: Job, dryRun: boolean): Worked {
       cursor = key;
       break;
     }
-    const count = counts.get(subscription) ?? 0;
-    if (job.kind !== "purge" && roomIn(state, subscription) <= (dryRun ? count : 0)) {
+    if (job.kind !== "purge" && roomIn(state, subscription) <= (taken?.[subscription] ?? 0)) {
       skipped += 1;
       continue;
     }
-    counts.set(subscription, count + 1);
-    if (dryRun) continue;
-    if (job.kind === "purge") purge(turn, key, job.by);
+    counts.set(subscription, (counts.get(subscription) ?? 0) + 1);
+    if (taken) taken[subscription] = (taken[subscription] ?? 0) + 1;
+    else if (job.kind === "purge") purge(turn, key, job.by);
     else bytesRead += restart(turn, key, job);
   }
   return { counts: [...counts].map(([id, count]) => [subscriptionAt(state, id).name, count]), skipped, cursor };
@@ -117,6 +121,9 @@ function isEligible({ kind, began, states, selector }: Job, delivery: Delivery):
     if (delivery.death?.reason === "expired" && !isNamed) return false;
   }
   if (delivery.since <= began) return true;
+  // A receive changes its consumer, and a death its reason and date, so it may not have matched then.
+  const isRedated = delivery.state === "dead" && selector.fromAt !== undefined && delivery.sentAt < selector.fromAt;
+  if (selector.consumer !== undefined || selector.reason !== undefined || isRedated) return false;
   // Being received or retried meanwhile is no escape from a purge of all the live states.
   const wasLive = delivery.entered <= began && shelfOf(delivery.state) !== "ended";
   return kind === "purge" && wasLive && LIVE_STATES.every((each) => states.includes(each));

@@ -8,7 +8,7 @@ import type { Message } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
-import { allowance, putOnTrial } from "./breaker.ts";
+import { allowance, noteSuccess, putOnTrial } from "./breaker.ts";
 import { leaveGroup } from "./groups.ts";
 import { receiptFor } from "./receipts.ts";
 
@@ -65,6 +65,7 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
     if (atMostOnce) {
       turn.emit({ type: "acked", at: now, delivery: key, prev: state.head.seq, consumer });
       leaveGroup(turn, key, delivery);
+      noteSuccess(turn, key, consumer);
     } else if (policy.breaker) {
       putOnTrial(turn, key, consumer);
     }
