@@ -55,6 +55,14 @@ class Pair {
     this.expectRange("", END, limit);
   }
 
+  /** As a retry does: a key returns to a stretch that was just seen to be empty. */
+  putBack({ from, count, size, limit }) {
+    this.delete({ from, count });
+    this.range({ from, count, limit });
+    this.set({ from: from + (size % 2) * (count >> 1), count: 1, size });
+    this.range({ from, count, limit });
+  }
+
   checkpoint() {
     this.map.checkpoint({ pages: this.pages, pageChars: PAGE_CHARS, free: (id) => this.freed.push(id) });
     this.versions.push({ root: JSON.stringify(this.map.root), entries: sorted(this.model) });
@@ -88,7 +96,7 @@ class Pair {
 }
 
 const steps = fc.record({
-  step: fc.constantFrom("set", "set", "delete", "delete", "get", "range", "range", "front", "checkpoint", "reopen"),
+  step: fc.constantFrom("set", "set", "delete", "delete", "get", "range", "putBack", "front", "checkpoint", "reopen"),
   from: fc.nat(120),
   count: fc.oneof(fc.constant(1), fc.nat(10), fc.nat(120)),
   size: fc.constantFrom(0, 1, 1, 20, 90, 700),
