@@ -159,7 +159,9 @@ export class Store {
       map.checkpoint({ pages, pageChars: this.tuning.pageChars, free });
       if (map.root.keys.length > 0) roots[name] = map.root;
     };
-    for (const name of RECORD_NAMES) write(name, (id) => freed.push(id));
+    // A shrinking root can take in a page that was only just written, and no past needs that one.
+    const firstNewId = pages.nextId;
+    for (const name of RECORD_NAMES) write(name, (id) => (id < firstNewId ? freed.push(id) : disk.delete("pages", id)));
     for (const name of INDEX_NAMES) write(name, (id) => disk.delete("pages", id));
     writeCheckpoint(disk, { format: FORMAT, head: state.head, roots, nextPageId: pages.nextId, freed });
     this.checkpointSeq = state.head.seq;
