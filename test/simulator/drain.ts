@@ -1,0 +1,67 @@
+import assert from "node:assert";
+import { advanceJob, startJob } from "./big-jobs.ts";
+import { answerLeases, changeSettings, changeSubscription, receiveMessages } from "./commands.ts";
+import { DELIVERY_SETTINGS } from "./inputs.ts";
+import { isLive } from "./model/queue.ts";
+import { assertSame } from "./same.ts";
+import type { SimulatedQueue } from "./simulated-queue.ts";
+import type { World } from "./world.ts";
+
+const ROUNDS = 5000;
+
+/** Works off all that a queue holds, and then leaves it to its alarm: it must fall silent and give its storage back. */
+export function drain(world: World, queue: SimulatedQueue): void {
+  const { engine, disk } = queue;
+  const until = (what: string, isDone: () => boolean, round: () => void) => {
+    for (let rounds = 0; !isDone(); rounds++) {
+      assert(rounds < ROUNDS, `${what} never ends.`);
+      round();
+    }
+  };
+  const hasNoJob = () => queue.model.jobs.length === 0;
+  until("A job", hasNoJob, () => advanceJob(world, queue));
+
+  changeSettings(world, queue, { paused: false, breaker: null });
+  const names = queue.model.subscriptions.filter(({ isRemoved }) => !isRemoved).map(({ name }) => name);
+  for (const name of names)
+    changeSubscription(world, queue, { name, overrides: {}, inherit: Object.keys(DELIVERY_SETTINGS) });
+  const hasNoBacklog = () => !queue.model.deliveries.some(isLive);
+  until("The backlog", hasNoBacklog, () => {
+    for (const subscription of names) {
+      const receipts = receiveMessages(world, queue, { subscription, max: 100, visibilityTimeoutMs: 1000 });
+      answerLeases(world, queue, "ack", receipts);
+    }
+    world.clock += 5000;
+    queue.settle();
+  });
+  startJob(world, queue, "purge", { subscription: "*", states: ["dead"], selector: {}, dryRun: false });
+  until("A purge", hasNoJob, () => advanceJob(world, queue));
+  engine.commit();
+
+  const alarmAt = () => Math.min(...Object.values(engine.agenda()).map((at) => at ?? Infinity));
+  const isSilent = () => alarmAt() === Infinity;
+  until("The alarm", isSilent, () => {
+    world.clock = Math.max(world.clock, alarmAt());
+    if (queue.trim() && queue.commit() && world.dice.chance(0.1)) queue.evict();
+  });
+
+  const { state } = queue.replay;
+  const emptied = ["live", "dead", "ended", "pastLeases", "removedSubscriptions", "foreignIds", "foreignPositions"];
+  const leftovers = [...emptied, "backlog", "timers", "groups", "outbox"].filter((name) => state[name].size > 0);
+  assertSame("Maps that are not empty", leftovers, []);
+  const { horizon } = state.head.history;
+  assertSame(
+    "Leaked log rows",
+    disk
+      .rows("log")
+      .filter(({ id }) => id <= horizon)
+      .map(({ id }) => id),
+    [],
+  );
+  assert.equal(disk.rows("checkpoints")[0].id, horizon, "A checkpoint before the horizon is left.");
+  assert(
+    disk.rows("log").every(({ payload }) => !payload),
+    "A body is left.",
+  );
+  world.reach("drained");
+}

@@ -1,0 +1,93 @@
+import assert from "node:assert";
+import { offerFor, targetsOf } from "../../worker/durable/core/rules/forwarding.ts";
+import { isShortOfStorage } from "./commands.ts";
+import { deliveryNumbered, isMoving, move, subscriptionOf } from "./model/queue.ts";
+import { takeIn, transferOf } from "./model/sending.ts";
+import { advance } from "./model/time.ts";
+import { assertSame } from "./same.ts";
+import type { SimulatedQueue } from "./simulated-queue.ts";
+import type { World } from "./world.ts";
+
+/** The three legs of a transfer. Nothing leaves a queue before it is committed, and the network promises nothing. */
+
+export function makeOffers(world: World, source: SimulatedQueue): void {
+  source.settle();
+  if (!source.commit()) return;
+  const { model, engine } = source;
+  const targets = [...new Set(model.deliveries.filter(isMoving).map(({ forwardTo }) => forwardTo))].sort();
+  assertSame("The targets", targetsOf(engine.state), targets);
+  for (const name of targets) {
+    const offer = offerFor(engine.state, name);
+    const waiting = model.deliveries.filter((each) => isMoving(each) && each.forwardTo === name);
+    assert.equal(offer.transfers.length, Math.min(waiting.length, 100), "An offer leaves out a dead letter.");
+    const letters = offer.transfers.map(({ number, id, origin }) => {
+      const isIt = (each) => each.message.id === id && subscriptionOf(model, each).name === origin.subscription;
+      assert(waiting.some(isIt), `${id} is offered, but is not waiting to move.`);
+      const [delivery] = waiting.splice(waiting.findIndex(isIt), 1);
+      return { number, delivery: delivery.number, version: delivery.version, transfer: transferOf(model, delivery) };
+    });
+    world.note("offer", { to: name, numbers: letters.map(({ number }) => number) });
+    const target = world.queueNamed(name);
+    if (target) {
+      world.offers.push({ source, target, offer, letters });
+    } else if (offer.transfers.length < 100) {
+      const answers = offer.transfers.map(({ number, delivery }) => ({ number, delivery, refusal: "No such queue." }));
+      settleTransfers(world, { source, target, offer, letters, answers });
+    }
+  }
+}
+
+export function deliverOffer(world: World): void {
+  const parcel = takeFrom(world, world.offers, "offer");
+  if (!parcel) return;
+  const { target, offer, letters } = parcel;
+  target.settle();
+  if (target.isCramped) target.allowTrimming();
+  if (!target.withFaults(() => (parcel.answers = target.run(offer)))) return;
+  for (const [i, { number, transfer }] of letters.entries()) {
+    const isNew = target.model.transfers.every((seen) => seen.number < number);
+    if (!isNew) world.reach("transfer offered again");
+    takeIn(target.model, number, transfer, !(isNew && isShortOfStorage(world, target, parcel.answers[i].refusal)));
+  }
+  advance(target.model, target.model.now);
+  if (target.commit()) world.answers.push({ ...parcel });
+}
+
+export function deliverAnswer(world: World): void {
+  const parcel = takeFrom(world, world.answers, "answer");
+  if (parcel) settleTransfers(world, parcel);
+}
+
+/** The model goes by what the target really did, and not by its answer, so a transfer lost or doubled shows. */
+function settleTransfers(world: World, { source, target, offer, letters, answers }): void {
+  // A redrive under way would take a letter that this refusal frees, if it had not passed it yet.
+  if (source.model.jobs.some(({ kind }) => kind === "redrive")) return;
+  world.note("settle", answers);
+  source.settle();
+  source.run({ type: "settleTransfers", source: offer.source, answers });
+  for (const { number, delivery: own, version } of letters) {
+    const delivery = deliveryNumbered(source.model, own);
+    if (delivery?.version !== version || !isMoving(delivery)) continue;
+    const outcome = target ? target.model.transfers.find((seen) => seen.number === number) : { isStored: false };
+    assert(outcome, `Transfer ${number} was answered, but never considered.`);
+    if (outcome.isStored) move(source.model, delivery, "forwarded");
+    else delivery.isStuck = true;
+  }
+  advance(source.model, source.model.now);
+}
+
+function takeFrom(world: World, parcels: object[], what: string) {
+  const { dice } = world;
+  if (parcels.length === 0) return undefined;
+  const index = dice.chance(0.5) ? parcels.length - 1 : dice.between(0, parcels.length - 1);
+  const parcel = parcels[index];
+  const fate = dice.pick(["delivered", "delivered", "delivered", "repeated", "lost"]);
+  if (fate !== "repeated") parcels.splice(index, 1);
+  if (index < parcels.length - 1) world.reach(`${what} late`);
+  world.reach(`${what} ${fate}`);
+  world.note(
+    `${what} ${fate}`,
+    parcel.offer.transfers.map(({ number }) => number),
+  );
+  return fate === "lost" ? undefined : parcel;
+}

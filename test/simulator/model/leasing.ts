@@ -1,0 +1,143 @@
+import {
+  deliveryNumbered,
+  heldIn,
+  isBlocked,
+  isEnded,
+  type Model,
+  move,
+  named,
+  policyOf,
+  refusal,
+  setting,
+  subscriptionOf,
+  tick,
+} from "./queue.ts";
+import { viewOfMessage } from "./views.ts";
+
+/** The queue chooses the receipts, so `receipts` are taken from its reply. */
+export function receive(model: Model, { subscription: name, consumer, max, visibilityTimeoutMs }, receipts: string[]) {
+  const subscription = named(model, name);
+  if (!subscription) return refusal("subscription_not_found");
+  const policy = policyOf(model, subscription);
+  const breaker = breakerOf(model, subscription, consumer);
+  const isOnTrial = breaker?.trial !== undefined && model.deliveries.some(({ lease }) => lease === breaker.trial);
+  if (policy.paused || breaker?.state === "open" || isOnTrial) return [];
+
+  const isOnce = policy.guarantee === "at-most-once";
+  const leaseExpiresAt = model.now + (isOnce ? 0 : (visibilityTimeoutMs ?? policy.visibilityTimeoutMs));
+  return heldIn(model, subscription)
+    .filter((delivery) => delivery.state === "ready" && !isBlocked(model, delivery))
+    .sort((a, b) => b.message.priority - a.message.priority)
+    .slice(0, breaker?.state === "half-open" ? 1 : max)
+    .map((delivery, i) => {
+      const { message, replays } = delivery;
+      const lease = { number: tick(model), receipt: receipts[i], delivery: delivery.number, consumer, replays };
+      model.leases.push(lease);
+      move(model, delivery, "leased", leaseExpiresAt);
+      Object.assign(delivery, { lease: lease.number, consumer, receives: delivery.receives + 1 });
+      subscription.received += 1;
+      if (isOnce) complete(model, delivery, lease);
+      else if (breaker?.state === "half-open") breaker.trial = lease.number;
+      return { ...viewOfMessage(message), receives: delivery.receives, replays, leaseExpiresAt };
+    });
+}
+
+/** An ack, nack, extend or release. The queue may call a receipt unknown once its history may have been trimmed. */
+export function useReceipts(model: Model, command, answers: string[]): string[] {
+  return command.receipts.map((receipt, i) => {
+    const lease = model.leases.find((each) => each.receipt === receipt);
+    const delivery = lease && deliveryNumbered(model, lease.delivery);
+    if (!delivery || (lease.mayBeGone && answers[i] === "invalid_receipt")) return "invalid_receipt";
+    if (delivery.lease !== lease.number) {
+      return command.type === "ack" && ackLate(model, delivery, lease) ? "ok" : "lease_expired";
+    }
+    ON_RUNNING_LEASE[command.type](model, delivery, command, lease);
+    return "ok";
+  });
+}
+
+const ON_RUNNING_LEASE = {
+  ack(model, delivery, _command, lease) {
+    complete(model, delivery, lease);
+  },
+  nack(model, delivery, { reason, delayMs, deadLetter }) {
+    delivery.error = reason?.slice(0, 1024) ?? delivery.error;
+    subscriptionOf(model, delivery).nacked += 1;
+    fail(model, delivery, delayMs ?? backoffOf(model, delivery), deadLetter);
+  },
+  extend(model, delivery, { visibilityTimeoutMs }) {
+    const usualMs = setting(model, subscriptionOf(model, delivery), "visibilityTimeoutMs");
+    delivery.until = model.now + (visibilityTimeoutMs ?? usualMs);
+  },
+  release(model, delivery, { delayMs = 0 }) {
+    delivery.receives -= 1;
+    wait(model, delivery, delayMs);
+  },
+};
+
+export function timeOut(model: Model, delivery): void {
+  const subscription = subscriptionOf(model, delivery);
+  subscription.timedOut += 1;
+  fail(model, delivery, policyOf(model, subscription).backoff.onTimeout ? backoffOf(model, delivery) : 0, false);
+}
+
+export function die(model: Model, delivery, reason: string): void {
+  const subscription = subscriptionOf(model, delivery);
+  const forwardTo = setting(model, subscription, "deadLetterQueue") ?? undefined;
+  move(model, delivery, "dead");
+  Object.assign(delivery, { reason, forwardTo, isStuck: delivery.message.origin?.queues.includes(forwardTo) });
+  subscription.deadLettered += 1;
+}
+
+function complete(model: Model, delivery, lease): void {
+  lease.isAcked = true;
+  move(model, delivery, "acked");
+  const breaker = breakerOf(model, subscriptionOf(model, delivery), lease.consumer);
+  if (breaker?.state !== "open") model.breakers = model.breakers.filter((each) => each !== breaker);
+}
+
+function ackLate(model: Model, delivery, lease): boolean {
+  if (lease.isAcked) return true;
+  const subscription = subscriptionOf(model, delivery);
+  const isSameRun = lease.replays === delivery.replays && !subscription.isRemoved;
+  if (!isSameRun || setting(model, subscription, "lateAck") === "reject") return false;
+  if (isEnded(delivery)) return delivery.state === "acked";
+  delivery.consumer = lease.consumer;
+  move(model, delivery, "acked");
+  return true;
+}
+
+function wait(model: Model, delivery, waitMs: number): void {
+  if (waitMs > 0) move(model, delivery, "delayed", model.now + waitMs);
+  else move(model, delivery, "ready");
+}
+
+function backoffOf(model: Model, delivery): number {
+  const { initialMs, factor, maxMs, jitter } = policyOf(model, subscriptionOf(model, delivery)).backoff;
+  return Math.round(Math.min(initialMs * factor ** (delivery.receives - 1), maxMs) * (1 - jitter * model.chance));
+}
+
+function fail(model: Model, delivery, waitMs: number, isRejected: boolean): void {
+  const subscription = subscriptionOf(model, delivery);
+  const policy = policyOf(model, subscription);
+  if (isRejected) die(model, delivery, "rejected");
+  else if (delivery.receives >= (policy.maxReceives ?? Infinity)) die(model, delivery, "max-receives");
+  else wait(model, delivery, waitMs);
+
+  if (!policy.breaker) return;
+  const { consumer } = delivery;
+  if (!breakerOf(model, subscription, consumer)) {
+    model.breakers.push({ subscription: subscription.index, consumer, state: "closed", failures: 0 });
+  }
+  const breaker = breakerOf(model, subscription, consumer);
+  if (breaker.state === "open") return;
+  breaker.failures += 1;
+  if (breaker.state === "half-open" || breaker.failures >= policy.breaker.failures) {
+    Object.assign(breaker, { state: "open", until: model.now + policy.breaker.cooldownMs, trial: undefined });
+  }
+}
+
+function breakerOf(model: Model, subscription, consumer: string) {
+  if (!setting(model, subscription, "breaker")) return undefined;
+  return model.breakers.find((each) => each.subscription === subscription.index && each.consumer === consumer);
+}

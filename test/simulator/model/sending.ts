@@ -1,0 +1,83 @@
+import { copyOf, heldIn, isFull, type Model, matches, move, refusal, setting, subscriptionOf, tick } from "./queue.ts";
+
+/** The queue chooses the ids, so `ids` are taken from its reply. */
+export function send(model: Model, { caller, messages }, ids: string[]) {
+  if (messages.some((each) => sizeOf(each) > model.settings.maxMessageBytes)) return refusal("too_large");
+  const trial = copyOf(model);
+  const results = messages.map((wanted, i) => sendOne(trial, caller, wanted, ids[i]));
+  if (results.includes(undefined)) return refusal("queue_full");
+  Object.assign(model, trial);
+  return results;
+}
+
+/** What a dead letter takes with it to another queue. */
+export function transferOf(model: Model, delivery) {
+  const { id, body, contentType, topic, headers, groupKey, priority, sentAt, origin } = delivery.message;
+  const { reason, error, receives, at: deadAt } = delivery;
+  const queues = [...(origin?.queues ?? []), model.name];
+  const subscription = subscriptionOf(model, delivery).name;
+  return {
+    id,
+    wanted: { body, contentType, topic, headers, groupKey, priority },
+    origin: { queues, subscription, reason, error, receives, sentAt, deadAt },
+  };
+}
+
+/** Takes a transfer in at most once. One that a later transfer has overtaken was given up by its source. */
+export function takeIn(model: Model, number: number, { id, wanted, origin }, hasRoom: boolean): void {
+  if (model.transfers.some((seen) => seen.number >= number)) return;
+  const trial = copyOf(model);
+  const fits = hasRoom && sizeOf(wanted) <= model.settings.maxMessageBytes;
+  const isStored = fits && sendOne(trial, {}, wanted, id, origin)?.deliveries > 0;
+  if (isStored) Object.assign(model, trial);
+  model.transfers.push({ number, isStored });
+}
+
+function sizeOf({ body, headers = [] }): number {
+  const parts = [body, ...headers.flatMap(({ name, value, type = "" }) => [name, value, type])];
+  return parts.reduce((sum, part) => sum + Buffer.byteLength(part), 0);
+}
+
+/** Gives undefined if a subscription has no room, and then leaves the model half changed. */
+function sendOne(model: Model, { clientId = undefined }, wanted, id: string, origin = undefined) {
+  const { now, settings } = model;
+  const { dedupKey: key, topic = model.name, delayMs = settings.delayMs } = wanted;
+  if (key !== undefined && settings.dedupWindowMs > 0) {
+    const seen = model.sightings.find((each) => each.key === key && each.clientId === clientId);
+    if (seen && now - seen.at < Math.min(seen.windowMs, settings.dedupWindowMs)) {
+      return { id: seen.id, duplicate: true, deliveries: 0 };
+    }
+    model.sightings = model.sightings.filter((each) => each !== seen);
+    model.sightings.push({ key, clientId, id, at: now, windowMs: settings.dedupWindowMs });
+  }
+
+  const byRule = (name) => settings.rules.find((rule) => name in rule && matches(rule.filter, topic))?.[name];
+  const priority = wanted.priority ?? byRule("priority") ?? 0;
+  const ttlMs = wanted.ttlMs ?? byRule("ttlMs") ?? settings.ttlMs ?? undefined;
+  const message = { ...wanted, id, topic, priority, ttlMs, origin, sentAt: now, size: sizeOf(wanted) };
+  const takers = model.subscriptions.filter((each) => !each.isRemoved && each.filters.some((f) => matches(f, topic)));
+  model.sent += 1;
+  if (takers.length === 0) model.unrouted += 1;
+
+  for (const subscription of takers) {
+    const number = tick(model);
+    const delivery = { number, place: number, subscription: subscription.index, message, receives: 0 };
+    Object.assign(delivery, { redrives: 0, replays: 0, expiresAt: ttlMs && now + delayMs + ttlMs });
+    if (delayMs > 0) move(model, delivery, "delayed", now + delayMs);
+    else move(model, delivery, "ready");
+    const victim = isFull(model, subscription) ? victimFor(model, subscription, delivery) : null;
+    if (victim === undefined) return undefined;
+    model.deliveries.push(delivery);
+    subscription.deliveries += 1;
+    if (victim) move(model, victim, "dropped");
+  }
+  return { id, duplicate: false, deliveries: takers.length };
+}
+
+function victimFor(model: Model, subscription, arrival) {
+  const waiting = heldIn(model, subscription).filter(({ state }) => state === "ready" || state === "delayed");
+  const overflow = setting(model, subscription, "overflow");
+  if (overflow === "drop-oldest") return waiting[0] ?? arrival;
+  const lower = waiting.filter(({ message }) => message.priority < arrival.message.priority);
+  return overflow === "drop-lowest" ? lower.sort((a, b) => a.message.priority - b.message.priority)[0] : undefined;
+}

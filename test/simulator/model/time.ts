@@ -1,0 +1,44 @@
+import { die, timeOut } from "./leasing.ts";
+import { isEnded, isMoving, type Model, move, setting, subscriptionOf } from "./queue.ts";
+
+/** The next thing that time alone will do. Of several at one moment, it is the first listed. */
+export function nextDue(model: Model): { at: number; happen(): void } | undefined {
+  let next: ReturnType<typeof nextDue>;
+  const consider = (at: number | undefined, happen: () => void) => {
+    if (at !== undefined && at < (next?.at ?? Infinity)) next = { at, happen };
+  };
+  for (const breaker of model.breakers) {
+    consider(breaker.until, () => Object.assign(breaker, { state: "half-open", until: undefined }));
+  }
+  for (const delivery of model.deliveries) {
+    const { state, until, expiresAt } = delivery;
+    if (state === "leased") consider(until, () => timeOut(model, delivery));
+    if (state === "ready" || state === "delayed") consider(expiresAt, () => expire(model, delivery));
+    if (state === "delayed") consider(until, () => move(model, delivery, "ready"));
+    if (state === "dead" && !isMoving(delivery)) {
+      const retentionMs = setting(model, subscriptionOf(model, delivery), "deadRetentionMs");
+      if (retentionMs !== null) consider(delivery.at + retentionMs, () => move(model, delivery, "purged"));
+    }
+  }
+  return next;
+}
+
+/** Lets each thing happen at its own moment. What a command has just made overdue happens at that command's. */
+export function advance(model: Model, now: number): void {
+  for (let due = nextDue(model); due && due.at <= now; due = nextDue(model)) {
+    model.now = Math.max(model.now, due.at);
+    due.happen();
+  }
+  model.now = now;
+}
+
+/** When trimming runs is the queue's choice. The model only knows what it may take: what was over by `at`. */
+export function allowTrimming(model: Model, at: number): void {
+  for (const delivery of model.deliveries) if (isEnded(delivery) && delivery.at <= at) delivery.mayBeGone = true;
+  for (const lease of model.leases) if (lease.overAt <= at) lease.mayBeGone = true;
+}
+
+function expire(model: Model, delivery): void {
+  if (setting(model, subscriptionOf(model, delivery), "onExpire") === "drop") move(model, delivery, "expired");
+  else die(model, delivery, "expired");
+}

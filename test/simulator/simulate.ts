@@ -1,0 +1,115 @@
+import { STEP } from "../../worker/durable/core/limits.ts";
+import { advanceJob, startJob } from "./big-jobs.ts";
+import { checkHistory, checkOneLease, checkPages, checkPast, checkReplay } from "./checks/stored.ts";
+import { checkAgainstModel } from "./checks/visible.ts";
+import {
+  answerLeases,
+  changeSettings,
+  changeSubscription,
+  receiveMessages,
+  removeSubscription,
+  sendMessages,
+} from "./commands.ts";
+import { drain } from "./drain.ts";
+import { deliverAnswer, deliverOffer, makeOffers } from "./forwarding.ts";
+import { nextDue } from "./model/time.ts";
+import type { SimulatedQueue } from "./simulated-queue.ts";
+import { World } from "./world.ts";
+
+type Act = (world: World, queue: SimulatedQueue) => void;
+
+/** What a step may do, and how often. To simulate a new command, teach it to the model and add a line here. */
+const ACTIONS: Record<string, [weight: number, act: Act]> = {
+  send: [16, sendMessages],
+  receive: [20, receiveMessages],
+  ack: [9, (world, queue) => answerLeases(world, queue, "ack")],
+  nack: [8, (world, queue) => answerLeases(world, queue, "nack")],
+  extend: [3, (world, queue) => answerLeases(world, queue, "extend")],
+  release: [3, (world, queue) => answerLeases(world, queue, "release")],
+  configure: [4, changeSettings],
+  subscribe: [4, changeSubscription],
+  unsubscribe: [1, removeSubscription],
+  purge: [2, (world, queue) => startJob(world, queue, "purge")],
+  redrive: [3, (world, queue) => startJob(world, queue, "redrive")],
+  replay: [2, (world, queue) => startJob(world, queue, "replay")],
+  advanceJob: [6, advanceJob],
+  makeOffers: [4, makeOffers],
+  deliverOffer: [4, deliverOffer],
+  deliverAnswer: [3, deliverAnswer],
+  alarm: [10, ringAlarm],
+};
+
+const AFTER_EACH_STEP: Act[] = [checkAgainstModel, checkReplay, checkOneLease];
+
+/** These read all the history. */
+const NOW_AND_THEN: Act[] = [checkPages, checkHistory, checkPast];
+
+const STEPS = 300;
+const DIARY_LINES_SHOWN = 15;
+
+/** One run, which its seed decides wholly. It adds the situations that it got into to `reached`. */
+export function simulate(seed: number, reached: Map<string, number>): void {
+  const { entries } = STEP;
+  let world: World | undefined;
+  try {
+    world = new World(seed, reached);
+    // Core's steps are constants, and at their real size no run would need a second one.
+    Object.assign(STEP, { entries: world.stepEntries });
+    const actions = chooseActions(world);
+    for (let i = 0; i < STEPS; i++) step(world, world.dice.pick(actions));
+    for (const queue of world.queues) {
+      world.note(`drain ${queue.name}`);
+      drain(world, queue);
+      for (const check of [...AFTER_EACH_STEP, ...NOW_AND_THEN]) check(world, queue);
+    }
+  } catch (cause) {
+    const diary = world?.diary.slice(-DIARY_LINES_SHOWN).join("\n");
+    throw new Error(`Repeat this with SEED=${seed}. ${cause.message}\n\nThe last steps:\n${diary}`, { cause });
+  } finally {
+    Object.assign(STEP, { entries });
+  }
+}
+
+/** Each run has its own mix, since an even one never builds a backlog or leaves a setting alone for long. */
+function chooseActions({ dice }: World): string[] {
+  return Object.entries(ACTIONS).flatMap(([name, [weight]]) => Array(weight * dice.pick([1, 2, 2, 5])).fill(name));
+}
+
+function step(world: World, action: string): void {
+  const { dice, queues } = world;
+  const queue = queues[dice.chance(0.75) ? 0 : 1];
+  if (dice.chance(0.35)) moveClock(world, queue);
+  const isEvicted = dice.chance(0.08);
+  world.note(`${queue.name}: ${action}${isEvicted ? ", after an eviction" : ""}`);
+  if (isEvicted) queue.evict();
+  ACTIONS[action][1](world, queue);
+
+  // Leaving work uncommitted makes the next commit a group commit.
+  if (!queue.hasGoneAhead && dice.chance(0.6)) {
+    if (!queue.commit()) world.note("the commit failed");
+  } else if (queue.engine.hasUncommitted) world.reach("group commit");
+
+  // A queue that nothing looks at falls behind the clock, as one does whose alarm is late.
+  for (const each of action.startsWith("deliver") ? queues : [queue]) {
+    for (const check of AFTER_EACH_STEP) check(world, each);
+  }
+  if (dice.chance(0.04)) for (const check of NOW_AND_THEN) check(world, queue);
+}
+
+function moveClock(world: World, { model }: SimulatedQueue): void {
+  const { dice, clock } = world;
+  const deadline = nextDue(model)?.at ?? clock;
+  const roll = dice.fraction();
+  if (roll < 0.3) world.clock = Math.max(clock, Math.min(deadline - dice.pick([0, 0, 1]), clock + 30_000));
+  else if (roll < 0.88) world.clock += dice.pick([1, 500, 500, 1000, 1000, 3000]);
+  else if (roll < 0.95) world.clock += dice.pick([20_000, 20_000, 70_000, 86_400_000]);
+  else world.clock -= dice.pick([1, 1000, 5000]);
+  if (world.clock < clock) world.reach("clock went back");
+  if (world.clock > deadline && deadline > clock) world.reach("late alarm");
+}
+
+function ringAlarm(world: World, queue: SimulatedQueue): void {
+  for (let rings = world.dice.pick([1, 3, 20]); rings > 0 && queue.trim(); rings--) {
+    if (queue.replay.state.head.history.trimmedTo !== undefined) world.reach("trim in several steps");
+  }
+}

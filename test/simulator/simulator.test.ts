@@ -1,0 +1,36 @@
+import { setImmediate } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { EVENT_TYPES } from "../../worker/durable/core/events.ts";
+import { simulate } from "./simulate.ts";
+
+/** `SEED=7` repeats one run. `RUNS=500` makes more of them, from seed 1 or from `SEED`. */
+const { SEED, RUNS } = process.env;
+const USUAL_RUNS = 20;
+const runs = Number(RUNS ?? (SEED ? 1 : USUAL_RUNS));
+const seeds = Array.from({ length: runs }, (_, i) => Number(SEED ?? 1) + i);
+
+const SITUATIONS = [
+  ...EVENT_TYPES,
+  ...["max-receives", "expired", "rejected"].flatMap((reason) => [`dead-lettered: ${reason}`, `redriven: ${reason}`]),
+  ...["purge", "unsubscribed", "retention"].map((reason) => `purged: ${reason}`),
+  ...["closed", "open", "half-open"].map((state) => `breaker-changed: ${state}`),
+  ...["dropped: drop-lowest", "dropped: drop-oldest", "expired: drop", "expired: dead-letter", "acked: late"],
+  ...["ack", "nack", "extend", "release"].flatMap((verb) => [`${verb}: lease_expired`, `${verb}: invalid_receipt`]),
+  ...["queue_full", "too_large", "not_empty", "subscription_not_found"].map((code) => `refused: ${code}`),
+  ...["late", "repeated", "lost"].flatMap((fate) => [`offer ${fate}`, `answer ${fate}`]),
+  ...["transfer offered again", "duplicate", "job skipped a full subscription", "removal resumed"],
+  ...["eviction", "eviction with uncommitted work", "failed write", "group commit", "storage full"],
+  ...["late alarm", "clock went back", "behind", "went ahead of overdue work"],
+  ...["trim in several steps", "tree of three levels", "drained"],
+];
+
+test("the engine does as the model does, whatever the commands and faults", { timeout: 60_000 * runs }, async () => {
+  const reached = new Map<string, number>();
+  for (const seed of seeds) {
+    simulate(seed, reached);
+    // Lets the test runner's own messages through.
+    await setImmediate();
+  }
+  const wanted = runs >= USUAL_RUNS ? SITUATIONS : ["drained"];
+  expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
+});
