@@ -27,6 +27,8 @@ export class HeldReply {
     this.response = new Response(readable, { headers: { ...JSON_HEADERS, "cache-control": "no-store, no-transform" } });
     signal.addEventListener("abort", () => this.leave());
     this.writer.closed.catch(() => this.leave());
+    // Sends the head, so that the client knows that it is waiting.
+    void this.write(" ");
   }
 
   async isClientThere(): Promise<boolean> {
