@@ -80,9 +80,10 @@ function finish(reader: Reader, packet: ClientPacket): ClientPacket {
 }
 
 function readPacket(reader: Reader, type: PacketName, flags: number, version: Version): ClientPacket {
-  if (type === "publish") return readPublish(reader, flags, version);
-  checkFlags(type, flags, version);
+  if (type !== "publish") checkFlags(type, flags, version);
   switch (type) {
+    case "publish":
+      return readPublish(reader, flags, version);
     case "puback":
     case "pubrec":
       return readAcknowledgement(reader, type, version, RECEIPT_REASONS);
