@@ -1,3 +1,6 @@
+import { letGo, push, takeOver } from "./rules/push.ts";
+import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
+import { addGrants, closeSession, openSession, removeGrants } from "./rules/sessions.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
 import { offer, settleTransfers } from "./rules/forwarding.ts";
 import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
@@ -19,6 +22,16 @@ const RULES = {
   nack,
   extend,
   release,
+  push,
+  letGo,
+  takeOver,
+  openSession,
+  addGrants,
+  removeGrants,
+  closeSession,
+  publish,
+  releaseExchange,
+  answerPacket,
   startJob,
   advanceJob,
   advanceDryRun,
@@ -42,15 +55,21 @@ export function decide<C extends Command>(turn: Turn, command: C): Reply<C> {
 export function mustWaitForTimers(turn: Turn, command: Command): boolean {
   switch (command.type) {
     case "send":
-      return dependsOnDepth(turn, command);
-    case "ack":
-    case "nack":
-    case "extend":
-    case "release":
-    case "settleTransfers":
-    case "trim":
-      return false;
-    default:
+      return dependsOnDepth(turn, command.messages);
+    case "publish":
+      return !command.isWill && dependsOnDepth(turn, [command.message]);
+    case "create":
+    case "configure":
+    case "subscribe":
+    case "unsubscribe":
+    case "receive":
+    case "push":
+    case "startJob":
+    case "advanceJob":
+    case "advanceDryRun":
+    case "offer":
       return true;
+    default:
+      return false;
   }
 }

@@ -1,6 +1,6 @@
 import type { DeliveryKey, SubscriptionId } from "./keys.ts";
 import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
-import type { Breaker, Death, DeathReason, Job, Source } from "./state.ts";
+import type { Breaker, Death, DeathReason, Grant, Hold, Job, Source } from "./state.ts";
 
 /** An event records an outcome, with all that was decided: folding it again decides nothing. */
 export type Event = QueueEvent | Sent | DeliveryEvent | UpkeepEvent;
@@ -16,6 +16,7 @@ export type QueueEvent = { at: number } & (
       name: string;
       filters: string[];
       overrides: Changes<DeliverySettings>;
+      grants: Grant[] | undefined;
       by: string;
     }
   | { type: "unsubscribed"; subscription: SubscriptionId; by: string }
@@ -39,6 +40,8 @@ export interface Sent {
   dedup: { key: string; until: number; replaces: string | undefined } | undefined;
   /** The id that it had in the queue that forwarded it. */
   id: string | undefined;
+  /** `keeps` unless it only clears. `replaces` is the position of the topic's last value until now. */
+  retain: { keeps: boolean; replaces: number | undefined } | undefined;
 }
 
 /** How a delivery starts again after it was dead or had ended. */
@@ -50,23 +53,26 @@ export interface Restart {
 
 /** `prev` is the position of the delivery's previous event, so a story is read without searching the log. */
 export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } & (
-  | { type: "received"; consumer: string; token: string; leaseExpiresAt: number | undefined }
+  | { type: "received"; consumer: string; token: string; leaseExpiresAt: number | undefined; hold: Hold | undefined }
+  | { type: "confirmed"; consumer: string | undefined }
   | { type: "acked"; consumer: string | undefined; late?: true }
   | { type: "ack-refused"; consumer: string | undefined }
   | { type: "extended"; consumer: string | undefined; leaseExpiresAt: number }
   | { type: "released"; consumer: string | undefined; readyAt: number | undefined }
   | { type: "nacked"; consumer: string | undefined; readyAt: number | undefined; error: string | undefined }
-  | { type: "timed-out"; consumer: string | undefined; readyAt: number | undefined }
+  | { type: "timed-out"; consumer: string | undefined; readyAt: number | undefined; holder: string | undefined }
   | { type: "readied" }
   | { type: "unblocked" }
   | { type: "expired"; outcome: DeliverySettings["onExpire"] }
   | ({ type: "dead-lettered"; receives: number; error: string | undefined } & Death)
   | { type: "forwarded"; to: string }
   | { type: "forward-refused"; to: string; error: string }
-  | { type: "dropped"; reason: "drop-lowest" | "drop-oldest" }
+  | { type: "dropped"; reason: "drop-lowest" | "drop-oldest" | "notice" }
   | { type: "purged"; reason: "purge" | "unsubscribed" | "retention"; by?: string }
   | ({ type: "redriven"; reason: DeathReason | undefined } & Restart)
   | ({ type: "replayed" } & Restart)
+  /** Makes a delivery of a retained message, in place of any that has ended. */
+  | { type: "retained-given"; sentAt: number; groupKey: string | undefined; blocked: true | undefined }
 );
 
 export type UpkeepEvent = { at: number } & (
@@ -74,6 +80,9 @@ export type UpkeepEvent = { at: number } & (
   | { type: "job-finished"; id: string }
   | { type: "transfers-answered"; source: string; answers: Source }
   | { type: "dead-swept"; subscription: SubscriptionId; deadSince: number | undefined }
+  | { type: "retained-expired"; message: number }
+  | { type: "exchange-opened"; clientId: string; packetId: number }
+  | { type: "exchange-closed"; clientId: string; packetId: number }
   | { type: "dedup-forgotten"; count: number }
   /** Forgets what ended by `horizon` among the messages from `from` up to `to`. */
   | { type: "trimmed"; horizon: number; horizonAt: number; from: number; to: number }
@@ -96,6 +105,11 @@ const TYPES: Record<Event["type"], true> = {
   purged: true,
   redriven: true,
   replayed: true,
+  confirmed: true,
+  "retained-given": true,
+  "retained-expired": true,
+  "exchange-opened": true,
+  "exchange-closed": true,
   forwarded: true,
   "forward-refused": true,
   created: true,

@@ -8,14 +8,14 @@ import {
 } from "./keys.ts";
 import { LIMITS } from "./limits.ts";
 import type { DeliverySettings } from "./settings.ts";
-import { type Breaker, type Delivery, type Subscription, shelfOf } from "./state.ts";
+import { type Breaker, type Delivery, type Retained, type Subscription, shelfOf } from "./state.ts";
 
 /** The key of each index entry, as a function of the record that it stands for. Undefined means no entry. */
 
 /** A subscription's backlog is split into lanes. The first three are ordered by priority, and then by age. */
 export const LANE = { available: "a", blocked: "b", delayed: "c", leased: "l", dead: "m", forwarding: "n" } as const;
 
-export const TIMER = { breaker: "b", delivery: "d", deadRetention: "r" } as const;
+export const TIMER = { breaker: "b", delivery: "d", deadRetention: "r", retained: "t" } as const;
 
 export function rankOf(priority: number): string {
   return String(LIMITS.priority - priority);
@@ -73,9 +73,25 @@ export function retentionTimerKey(subscription: Subscription, defaults: Delivery
   return numberKey(deadSince + deadRetentionMs) + TIMER.deadRetention + id;
 }
 
-/** The length comes first, so that no group's prefix starts another's. */
+export function retainedTimerKey(position: string, { expiresAt, released }: Retained): string | undefined {
+  return expiresAt === undefined || released !== undefined ? undefined : numberKey(expiresAt) + TIMER.retained + position;
+}
+
+/** A name that users choose, as part of a key. Its length comes first, so that no such prefix starts another. */
+export function prefixOf(name: string): string {
+  return `${name.length}:${name}:`;
+}
+
+export function holdKey(key: DeliveryKey, { hold }: Delivery): string | undefined {
+  return hold && prefixOf(hold.holder) + (hold.packet?.id ?? key);
+}
+
+export function exchangeKey(clientId: string, packetId: number): string {
+  return prefixOf(clientId) + packetId;
+}
+
 export function groupPrefix(subscription: SubscriptionId, groupKey: string): string {
-  return `${subscription}${groupKey.length}:${groupKey}:`;
+  return subscription + prefixOf(groupKey);
 }
 
 export function groupMemberKey(key: DeliveryKey, { state, groupKey, entered }: Delivery): string | undefined {

@@ -26,6 +26,12 @@ export const LIMITS = {
   dedupWindowMs: 30 * DAY_MS,
   /** Queues that one message may be forwarded through. */
   forwards: 16,
+  /** A pushed lease lasts at least this, or a consumer that takes no time could be sent one message without end. */
+  leastPushedLeaseMs: 1000,
+  /** What one pushed consumer may have been sent and not yet answered, and so what it can make a socket buffer. */
+  inFlightBytes: 4 * MIB,
+  /** The default `maxDepth` of a stored session. */
+  sessionDepth: 10_000,
 } as const;
 
 /** How much a big piece of work does before it lets other commands in. */

@@ -2,8 +2,8 @@ import type { DeliveryKey, SubscriptionId } from "./keys.ts";
 import { must } from "./maps.ts";
 import { isRefusal, type Refusal, refuse } from "./refusals.ts";
 import { changed, type DeliverySettings, deliverySettingsOf, type QueueSettings } from "./settings.ts";
-import type { Counts, Delivery, Records, State, Subscription } from "./state.ts";
-import { isWithin } from "./topics.ts";
+import type { Counts, Delivery, Grant, Records, State, Subscription } from "./state.ts";
+import { covers, isWithin } from "./topics.ts";
 import type { Caller } from "./turn.ts";
 
 export const DEFAULT_SUBSCRIPTION = "default";
@@ -19,11 +19,16 @@ export function deliveryAt(records: Records, key: DeliveryKey): Delivery {
 
 /** Whether anything still needs a message whose position, as a key, lies from `from` up to `to`. */
 export function isReferenced(records: Records, from: string, to: string): boolean {
-  return [records.live, records.dead, records.ended].some((map) => map.range(from, to, 1).length > 0);
+  return [records.live, records.dead, records.ended, records.retained].some((map) => map.range(from, to, 1).length > 0);
 }
 
 export function subscriptionAt(records: Records, id: SubscriptionId): Subscription {
   return must(records.subscriptions.get(id) ?? records.removedSubscriptions.get(id), "a subscription");
+}
+
+export function findSubscription(state: State, name: string): Subscription | undefined {
+  const id = state.names.get(name);
+  return id === undefined ? undefined : subscriptionAt(state, id);
 }
 
 export function countsAt(records: Records, id: SubscriptionId): Counts {
@@ -64,6 +69,12 @@ export function refuseOutside(caller: Caller, topicsOrFilters: string[]): Refusa
     "forbidden",
     `Key ${caller.name} is limited to ${caller.topics?.join(", ")}, which leaves out ${outside}.`,
   );
+}
+
+/** A session's grants by which a topic reaches it from a subscription: its own, or a group that it has joined. */
+export function grantsFor(session: Subscription, source: SubscriptionId, topic: string): Grant[] {
+  const { id, grants = [] } = session;
+  return grants.filter(({ group, filter }) => (source === id ? !group && covers(filter, topic) : group === source));
 }
 
 const policies = new WeakMap<QueueSettings, WeakMap<object, DeliverySettings>>();

@@ -19,6 +19,17 @@ export interface NewMessage {
   ttlMs?: number;
   dedupKey?: string;
   groupKey?: string;
+  /** Keep it as its topic's last value or, if it is empty, clear that. */
+  retain?: boolean;
+  mqtt?: MqttFields;
+}
+
+/** What MQTT carries from publisher to subscriber. The rules keep it and never read it. */
+export interface MqttFields {
+  qos?: 0 | 1 | 2;
+  isUtf8?: boolean;
+  responseTopic?: string;
+  correlationBase64?: string;
 }
 
 /** Where a forwarded dead letter came from. */
@@ -44,7 +55,7 @@ export interface Message {
   sentAt: number;
   size: number;
   /** Fields that few messages have. */
-  extra: { id?: string; origin?: Origin } | undefined;
+  extra: { id?: string; origin?: Origin; retain?: boolean; mqtt?: MqttFields } | undefined;
 }
 
 const NOT_ASCII = /[^\0-\x7f]/;

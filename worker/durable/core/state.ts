@@ -51,6 +51,8 @@ export interface Records {
   sources: OrderedMap<Source>;
   /** Unfinished big jobs, by the position at which they began. */
   jobs: OrderedMap<Job>;
+  /** Messages that are, or within the history were, their topic's last value, by position. */
+  retained: OrderedMap<Retained>;
 }
 
 /**
@@ -68,6 +70,14 @@ export interface Indexes {
   outbox: OrderedMap<string>;
   dedup: OrderedMap<Sighting>;
   foreignPositions: OrderedMap<0>;
+  /** The position of each topic's retained message. */
+  lastValues: OrderedMap<number>;
+  /** The leases that each pushed consumer holds. */
+  holds: OrderedMap<{ delivery: string; bytes: number }>;
+  /** The sessions that belong to each shared group. */
+  members: OrderedMap<0>;
+  /** The QoS 2 publishes that each client has made and not yet released. */
+  exchanges: OrderedMap<0>;
 }
 
 export const LIVE_STATES = ["delayed", "ready", "leased"] as const;
@@ -99,11 +109,43 @@ export interface Subscription {
   name: string;
   filters: string[];
   overrides: Changes<DeliverySettings>;
+  /** Only an MQTT session has these. Its `filters` are those of the grants that join no group. */
+  grants?: Grant[];
   createdAt: number;
   /** No dead letter here is older. */
   deadSince?: number;
   /** Once it is removed, the position of the latest event about it. */
   removed?: number;
+}
+
+/** One filter that an MQTT session has subscribed to. */
+export interface Grant {
+  /** As the client wrote it. */
+  filter: string;
+  qos: 0 | 1 | 2;
+  noLocal: boolean;
+  retainAsPublished: boolean;
+  identifier: number | undefined;
+  /** For `$share`, the subscription on which it competes. */
+  group: SubscriptionId | undefined;
+}
+
+/** What a pushed lease has beyond any other. */
+export interface Hold {
+  /** The connection or the session that it was pushed to. */
+  holder: string;
+  bytes: number;
+  /** For MQTT, where a packet id stands in for the receipt. */
+  packet?: { id: number; qos: 1 | 2; isConfirmed?: true };
+}
+
+export interface Retained {
+  topic: string;
+  priority: number;
+  readyAt: number | undefined;
+  expiresAt: number | undefined;
+  /** The position at which it stopped being the last value. */
+  released?: number;
 }
 
 export interface Delivery {
@@ -132,9 +174,13 @@ export interface Delivery {
   token: string | undefined;
   error: string | undefined;
   death: Death | undefined;
+  hold: Hold | undefined;
+  /** It was made for a new subscriber, from a retained message. */
+  fromRetained: true | undefined;
 }
 
-export type DeathReason = "max-receives" | "expired" | "rejected";
+export const DEATH_REASONS = ["max-receives", "expired", "rejected", "too-large"] as const;
+export type DeathReason = (typeof DEATH_REASONS)[number];
 
 export interface Death {
   reason: DeathReason;
@@ -188,7 +234,7 @@ export interface Selector {
 }
 
 export interface Job {
-  kind: "purge" | "redrive" | "replay" | "remove";
+  kind: "purge" | "redrive" | "replay" | "remove" | "retained";
   /** Undefined for all of them. */
   subscription: SubscriptionId | undefined;
   states: DeliveryState[];
@@ -196,7 +242,7 @@ export interface Job {
   by: string;
   /** Deliveries that changed after this position are left alone. */
   began: number;
-  /** The delivery key from which the next step looks. */
+  /** The delivery key, or for `retained` the topic, from which the next step looks. */
   cursor: string;
 }
 

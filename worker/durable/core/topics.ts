@@ -28,3 +28,10 @@ export function covers(filter: string, inner: string): boolean {
 export function isWithin(within: readonly string[] | undefined, topicOrFilter: string): boolean {
   return within === undefined || within.some((filter) => covers(filter, topicOrFilter));
 }
+
+/** Each dead letter is announced on this, followed by its own topic. */
+export const NOTICE_PREFIX = "$dlq/";
+
+export function isNotice(topic: string): boolean {
+  return topic.startsWith(NOTICE_PREFIX);
+}

@@ -19,6 +19,7 @@ const RECORDS: Record<keyof Records, true> = {
   foreignIds: true,
   sources: true,
   jobs: true,
+  retained: true,
 };
 
 const INDEXES: Record<keyof Indexes, true> = {
@@ -30,6 +31,10 @@ const INDEXES: Record<keyof Indexes, true> = {
   outbox: true,
   dedup: true,
   foreignPositions: true,
+  lastValues: true,
+  holds: true,
+  members: true,
+  exchanges: true,
 };
 
 export const RECORD_NAMES = Object.keys(RECORDS) as (keyof Records)[];

@@ -1,11 +1,12 @@
+import { evolveRetain, givenDelivery } from "./retained.ts";
 import type { DeliveryEvent, Sent } from "../events.ts";
-import { backlogKey, deliveryTimerKey, groupMemberKey, isForwarding, outboxKey } from "../indexes.ts";
+import { backlogKey, deliveryTimerKey, groupMemberKey, holdKey, isForwarding, outboxKey } from "../indexes.ts";
 import { type DeliveryKey, numberKey, subscriptionOf } from "../keys.ts";
 import { countsAt, deliveryAt, subscriptionAt } from "../lookups.ts";
 import { type Counts, type Delivery, type DeliveryState, shelfOf } from "../state.ts";
 import { type Fold, reindex } from "./fold.ts";
 import { keepRemovedSubscription, replaceSubscription } from "./subscriptions.ts";
-import { transition } from "./transitions.ts";
+import { newDelivery, transition } from "./transitions.ts";
 
 const TOTALS: Partial<Record<DeliveryEvent["type"], keyof Counts>> = {
   received: "received",
@@ -23,27 +24,10 @@ export function evolveSent(state: Fold, event: Sent): void {
   if (event.subscriptions.length === 0) counts.unrouted += 1;
 
   const blockedIn = event.blockedIn && new Set(event.blockedIn);
+  const { at, priority, readyAt, expiresAt, groupKey } = event;
+  const start = { sentAt: at, priority, readyAt, expiresAt, groupKey };
   for (const subscription of event.subscriptions) {
-    const delivery: Delivery = {
-      state: event.readyAt === undefined ? "ready" : "delayed",
-      at: event.at,
-      since: seq,
-      last: seq,
-      entered: seq,
-      sentAt: event.at,
-      priority: event.priority,
-      receives: 0,
-      redrives: undefined,
-      replays: undefined,
-      until: event.readyAt,
-      expiresAt: event.expiresAt,
-      groupKey: event.groupKey,
-      blocked: blockedIn?.has(subscription) || undefined,
-      consumer: undefined,
-      token: undefined,
-      error: undefined,
-      death: undefined,
-    };
+    const delivery = newDelivery(start, at, seq, blockedIn?.has(subscription) || undefined);
     replaceDelivery(state, position + subscription, undefined, delivery);
     recount(state, subscription, undefined, delivery.state, undefined);
   }
@@ -53,6 +37,7 @@ export function evolveSent(state: Fold, event: Sent): void {
     reindex(state.dedupWindows, replaces, numberKey(until) + position, key);
     state.dedup.set(key, { message: seq, at: event.at, until });
   }
+  if (event.retain) evolveRetain(state, event);
   if (event.id) {
     state.foreignIds.set(position, event.id);
     state.foreignPositions.set(event.id + position, 0);
@@ -62,15 +47,16 @@ export function evolveSent(state: Fold, event: Sent): void {
 export function evolveDelivery(state: Fold, event: DeliveryEvent): void {
   const { seq } = state.head;
   const key = event.delivery;
-  const before = deliveryAt(state, key);
-  const after = transition(before, event, seq);
+  const isGiven = event.type === "retained-given";
+  const before = isGiven ? state.ended.get(key) : deliveryAt(state, key);
+  const after = isGiven ? givenDelivery(state, event, before) : transition(before as Delivery, event, seq);
   replaceDelivery(state, key, before, after);
 
-  // A replay makes a new delivery, and the old one stays counted as it ended.
-  const from = event.type === "replayed" ? undefined : before.state;
+  // These make a new delivery, and the old one stays counted as it ended.
+  const from = isGiven || event.type === "replayed" ? undefined : before?.state;
   if (from !== after.state) recount(state, subscriptionOf(key), from, after.state, TOTALS[event.type]);
 
-  if (before.token !== undefined && before.token !== after.token) {
+  if (before?.token !== undefined && before.token !== after.token) {
     const { consumer, replays } = before;
     state.pastLeases.set(key + before.token, { consumer, replays, acked: before.state === "acked", seq });
   }
@@ -92,6 +78,10 @@ function replaceDelivery(state: Fold, key: DeliveryKey, before: Delivery | undef
   reindex(state.timers, before && deliveryTimerKey(key, before), deliveryTimerKey(key, after), 0);
   reindex(state.groups, before && groupMemberKey(key, before), groupMemberKey(key, after), key);
   reindex(state.outbox, before && outboxKey(before), outboxKey(after), key);
+  if (before?.hold || after.hold) {
+    const entry = { delivery: key, bytes: after.hold?.bytes ?? 0 };
+    reindex(state.holds, before && holdKey(key, before), holdKey(key, after), entry);
+  }
 }
 
 /** With no `from`, a delivery has been made. */

@@ -1,5 +1,6 @@
+import { releaseRetained } from "./retained.ts";
 import type { Event, QueueEvent, Sent, UpkeepEvent } from "../events.ts";
-import { breakerTimerKey } from "../indexes.ts";
+import { breakerTimerKey, exchangeKey } from "../indexes.ts";
 import { subscriptionAt } from "../lookups.ts";
 import { evolveDelivery, evolveSent } from "./deliveries.ts";
 import { type Fold, reindex } from "./fold.ts";
@@ -60,6 +61,15 @@ function evolveQueue(state: Fold, event: QueueEvent | Sent | UpkeepEvent): void 
       break;
     case "transfers-answered":
       state.sources.set(event.source, event.answers);
+      break;
+    case "retained-expired":
+      releaseRetained(state, event.message);
+      break;
+    case "exchange-opened":
+      state.exchanges.set(exchangeKey(event.clientId, event.packetId), 0);
+      break;
+    case "exchange-closed":
+      state.exchanges.delete(exchangeKey(event.clientId, event.packetId));
       break;
     case "dedup-forgotten":
       evolveDedupForgotten(state, event);

@@ -20,6 +20,9 @@ export function evolveTrimmed(state: Fold, { horizon, horizonAt, from, to }: Eve
   for (const [key, lease] of entries(state.pastLeases, ...range)) {
     if (lease.seq <= horizon) state.pastLeases.delete(key);
   }
+  for (const [position, { released = Infinity }] of entries(state.retained, ...range)) {
+    if (released <= horizon) state.retained.delete(position);
+  }
   for (const [position, id] of entries(state.foreignIds, ...range)) {
     if (isReferenced(state, position, `${position}~`)) continue;
     state.foreignIds.delete(position);

@@ -1,15 +1,46 @@
 import type { DeliveryEvent, Restart } from "../events.ts";
 import type { Delivery, DeliveryState, EndedState } from "../state.ts";
 
+type Start = Pick<Delivery, "sentAt" | "priority" | "expiresAt" | "groupKey"> & { readyAt: number | undefined };
+
+export function newDelivery(start: Start, at: number, seq: number, blocked: true | undefined): Delivery {
+  return {
+    state: start.readyAt === undefined ? "ready" : "delayed",
+    at,
+    since: seq,
+    last: seq,
+    entered: seq,
+    sentAt: start.sentAt,
+    priority: start.priority,
+    receives: 0,
+    redrives: undefined,
+    replays: undefined,
+    until: start.readyAt,
+    expiresAt: start.expiresAt,
+    groupKey: start.groupKey,
+    blocked,
+    consumer: undefined,
+    token: undefined,
+    error: undefined,
+    death: undefined,
+    hold: undefined,
+    fromRetained: undefined,
+  };
+}
+
 /** What one event makes of one delivery. */
-export function transition(before: Delivery, event: DeliveryEvent, seq: number): Delivery {
+export function transition(before: Delivery, event: Exclude<DeliveryEvent, { type: "retained-given" }>, seq: number): Delivery {
   const next = copyOf(before);
   next.last = seq;
   switch (event.type) {
     case "received":
       next.receives += 1;
       next.consumer = event.consumer;
-      return enter(next, "leased", event.at, event.leaseExpiresAt, event.token);
+      enter(next, "leased", event.at, event.leaseExpiresAt, event.token).hold = event.hold;
+      return next;
+    case "confirmed":
+      next.hold = before.hold?.packet && { ...before.hold, packet: { ...before.hold.packet, isConfirmed: true } };
+      return next;
     case "extended":
       next.until = event.leaseExpiresAt;
       return next;
@@ -59,6 +90,7 @@ function enter(next: Delivery, state: DeliveryState, at: number, until?: number,
   next.since = next.last;
   next.until = until;
   next.token = token;
+  next.hold = undefined;
   return next;
 }
 
@@ -103,5 +135,7 @@ function copyOf(delivery: Delivery): Delivery {
     token: delivery.token,
     error: delivery.error,
     death: delivery.death,
+    hold: delivery.hold,
+    fromRetained: delivery.fromRetained,
   };
 }

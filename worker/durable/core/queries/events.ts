@@ -76,6 +76,7 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
 
 function messageAbout({ seq, event }: Logged): number | undefined {
   if ("delivery" in event) return messageOf(event.delivery);
+  if (event.type === "retained-expired") return event.message;
   return event.type === "sent" ? seq : undefined;
 }
 
@@ -108,14 +109,14 @@ export function viewOfEvent(state: State, logged: Logged): EventView {
 
 function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefined): object {
   if (event.type === "received") return { consumer: event.consumer, leaseExpiresAt: event.leaseExpiresAt };
-  if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined };
+  if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined, holder: undefined };
   switch (event.type) {
     case "sent": {
       const { topic, by, priority, readyAt, expiresAt, groupKey, dedup } = event;
       const subscriptions = event.subscriptions.map(nameOf);
       const unrouted = subscriptions.length === 0 || undefined;
       const dedupKey = dedup && unscopedDedupKey(dedup.key);
-      return { topic, by, subscriptions, unrouted, priority, readyAt, expiresAt, groupKey, dedupKey };
+      return { topic, by, subscriptions, unrouted, priority, readyAt, expiresAt, groupKey, dedupKey, retain: event.retain && true };
     }
     case "created":
       return { settings: event.settings, by: event.by };
@@ -123,6 +124,10 @@ function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefi
       const { state = "closed", failures = 0, until } = event.breaker ?? {};
       return { consumer: event.consumer, state, failures, halfOpenAt: until };
     }
+    case "subscribed":
+      return { ...event, grants: event.grants?.map(({ filter, qos }) => ({ filter, qos })) };
+    case "retained-expired":
+      return {};
     case "job-advanced":
       return { job: event.id, kind: event.job.kind, by: event.job.by };
     case "job-finished":

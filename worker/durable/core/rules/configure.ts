@@ -1,6 +1,4 @@
 import { makeIdPrefix } from "../ids.ts";
-import { subscriptionId } from "../keys.ts";
-import { LIMITS } from "../limits.ts";
 import { countsAt, DEFAULT_SUBSCRIPTION, heldBy, refuseOutside, subscriptionNamed } from "../lookups.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import {
@@ -11,7 +9,8 @@ import {
   type QueueSettings,
 } from "../settings.ts";
 import type { Caller, Turn } from "../turn.ts";
-import { type JobProgress, startRemoval } from "./jobs.ts";
+import { type JobProgress, startOwnJob } from "./jobs.ts";
+import { isSame, refuseOneMore, removeSubscription, saveSubscription } from "./subscriptions.ts";
 
 export interface Create {
   type: "create";
@@ -80,19 +79,19 @@ export function subscribe(turn: Turn, command: Subscribe): Configured | Refusal 
   const found = subscriptionNamed(turn.state, name, caller);
   if (isRefusal(found) && !(command.create && found.error.code === "subscription_not_found")) return found;
   const before = isRefusal(found) ? undefined : found;
-  if (!before && head.subscriptionCount >= LIMITS.subscriptions) {
-    return refuse("too_large", `A queue has at most ${LIMITS.subscriptions} subscriptions. Delete one first.`);
-  }
   const filters = [...new Set(command.filters ?? before?.filters ?? ["#"])];
-  const refusal = refuseOutside(caller, filters) ?? refuseForwardingToSelf(head.name, command.overrides);
+  const refusal = refuseOutside(caller, filters) ?? refuseForwardingToSelf(head.name, command.overrides) ?? refuseOneMore(turn.state, name);
+  if (command.filters && !command.create && before?.grants) {
+    return refuse("invalid_request", `The filters of ${name} are its MQTT client's to choose. Change only its settings.`);
+  }
   if (refusal) return refusal;
 
   const kept = { ...before?.overrides };
   for (const setting of command.inherit ?? []) delete kept[setting];
   const overrides = changed(kept, command.overrides);
-  if (!isSame([filters, overrides], [before?.filters, before?.overrides])) {
-    const subscription = before?.id ?? subscriptionId(head.subscriptionsMade + 1);
-    turn.emit({ type: "subscribed", at: turn.now, subscription, name, filters, overrides, by: caller.name });
+  const subscription = saveSubscription(turn, { name, filters, overrides, grants: before?.grants }, caller.name);
+  for (const filter of filters.filter((each) => !before?.filters.includes(each))) {
+    startOwnJob(turn, { kind: "retained", subscription, selector: { filter }, by: caller.name });
   }
   return { created: before === undefined };
 }
@@ -102,8 +101,7 @@ export function unsubscribe(turn: Turn, { caller, name, force }: Unsubscribe): J
   if (isRefusal(subscription)) return subscription;
   const refusal = refuseNotEmpty(`Subscription ${name}`, heldBy(countsAt(turn.state, subscription.id)), force);
   if (refusal) return refusal;
-  turn.emit({ type: "unsubscribed", at: turn.now, subscription: subscription.id, by: caller.name });
-  return startRemoval(turn, subscription.id, caller.name);
+  return removeSubscription(turn, subscription, caller.name);
 }
 
 export function refuseNotEmpty(what: string, held: number, force: boolean): Refusal | undefined {
@@ -115,9 +113,4 @@ export function refuseNotEmpty(what: string, held: number, force: boolean): Refu
 export function refuseForwardingToSelf(queue: string, settings: Changes<DeliverySettings>): Refusal | undefined {
   if (settings.deadLetterQueue !== queue) return undefined;
   return refuse("invalid_request", `deadLetterQueue must be another queue. Use null to keep dead letters in ${queue}.`);
-}
-
-/** Deploy scripts PUT the same settings again and again, and that is not an event. */
-function isSame(one: unknown, other: unknown): boolean {
-  return JSON.stringify(one) === JSON.stringify(other);
 }

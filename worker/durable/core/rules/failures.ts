@@ -1,3 +1,7 @@
+import { must } from "../maps.ts";
+import type { Message } from "../message.ts";
+import { isNotice } from "../topics.ts";
+import { announceDeath } from "./notices.ts";
 import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt } from "../lookups.ts";
@@ -27,7 +31,7 @@ export function failLease(turn: Turn, key: DeliveryKey, held: Delivery, failure:
   const readyAt = waitMs > 0 ? failure.at + waitMs : undefined;
   const about = { at: turn.now, delivery: key, prev: held.last, consumer: held.consumer, readyAt };
   turn.emit(
-    failure.type === "nacked" ? { type: "nacked", ...about, error: failure.error } : { type: "timed-out", ...about },
+    failure.type === "nacked" ? { type: "nacked", ...about, error: failure.error } : { type: "timed-out", ...about, holder: held.hold?.holder },
   );
   if (death) deadLetter(turn, key, death);
   noteFailure(turn, key, held.consumer, failure.at);
@@ -39,19 +43,29 @@ function backoffMs({ initialMs, factor, maxMs, jitter }: Backoff, failures: numb
   return Math.round(jitter === 0 ? waitMs : waitMs * (1 - jitter * random()));
 }
 
-export function deadLetter(turn: Turn, key: DeliveryKey, reason: DeathReason): void {
-  const delivery = deliveryAt(turn.state, key);
-  const { last: prev, receives, error } = delivery;
-  const forwarding = forwardingOf(turn.state, key);
-  turn.emit({ type: "dead-lettered", at: turn.now, delivery: key, prev, reason, receives, error, ...forwarding });
+/** `cause` stands in for the delivery's last error. */
+export function deadLetter(turn: Turn, key: DeliveryKey, reason: DeathReason, cause?: string): void {
+  const { state } = turn;
+  const delivery = deliveryAt(state, key);
+  const { last: prev, receives } = delivery;
+  const error = cause ?? delivery.error;
+  const about = { at: turn.now, delivery: key, prev };
+  const message = must(state.message(messageOf(key)), "a message's body");
+  if (isNotice(message.topic)) {
+    turn.emit({ type: "dropped", ...about, reason: "notice" });
+    leaveGroup(turn, key, delivery);
+    return;
+  }
+  turn.emit({ type: "dead-lettered", ...about, reason, receives, error, ...forwardingOf(state, key, message) });
   leaveGroup(turn, key, delivery);
+  announceDeath(turn, key, message, { reason, receives, error });
 }
 
 /** Queues that name each other would otherwise pass an expiring message round for ever, at a cost. */
-function forwardingOf(state: State, key: DeliveryKey): Omit<Death, "reason"> {
+function forwardingOf(state: State, key: DeliveryKey, message: Message): Omit<Death, "reason"> {
   const forwardTo = policyAt(state, subscriptionOf(key)).deadLetterQueue;
   if (forwardTo === null) return {};
-  const visited = state.message(messageOf(key))?.extra?.origin?.queues ?? [];
+  const visited = message.extra?.origin?.queues ?? [];
   if (visited.includes(forwardTo)) return { forwardTo, forwardError: `It has already died in ${forwardTo}.` };
   if (visited.length >= LIMITS.forwards) return { forwardTo, forwardError: "It has been forwarded too many times." };
   return { forwardTo };

@@ -80,7 +80,7 @@ export function offerFor(state: State, target: string): Offer {
       sentAt,
       deadAt: at,
     };
-    const message = { body, contentType, topic, headers, groupKey, priority };
+    const message = { body, contentType, topic, headers, groupKey, priority, mqtt: extra?.mqtt };
     transfers.push({ number: since, delivery: key, id: idOfMessage(state, seq, stored), message, origin });
   }
   return { type: "offer", source: state.head.idPrefix, transfers };
@@ -105,13 +105,13 @@ export function offer(turn: Turn, { source, transfers, storageError }: Offer): T
 /** Gives the reason, if the message cannot be let in. */
 function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefined {
   const caller = { name: `queue ${origin.queues.at(-1)}` };
-  const checked = admit(turn, caller, [message]);
+  const checked = admit(turn, { caller, messages: [message] });
   if (isRefusal(checked)) return checked.error.message;
   const admitted = must(checked[0], "an admitted message");
   if (admitted.route.subscriptions.length === 0) {
     return `No subscription of ${turn.state.head.name} matches the message's topic.`;
   }
-  store(turn, caller, { ...admitted, message: { ...admitted.message, extra: { id, origin } } });
+  store(turn, caller, { ...admitted, message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin } } });
   return undefined;
 }
 

@@ -1,3 +1,4 @@
+import { giveRetained } from "./retained.ts";
 import type { Restart } from "../events.ts";
 import { deliveryInBacklog, isForwarding } from "../indexes.ts";
 import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
@@ -55,9 +56,9 @@ export function startJob(turn: Turn, command: StartJob): JobProgress | Refusal {
   return command.dryRun ? advanceDryRun(turn, { type: "advanceDryRun", job, taken: {} }) : step(turn, undefined, job);
 }
 
-export function startRemoval(turn: Turn, subscription: SubscriptionId, by: string): JobProgress {
-  const began = turn.state.head.seq;
-  return step(turn, undefined, { kind: "remove", subscription, states: [], selector: {}, by, began, cursor: "" });
+/** For the jobs that follow from a change to a subscription. */
+export function startOwnJob(turn: Turn, job: Pick<Job, "kind" | "subscription" | "selector" | "by">): JobProgress {
+  return step(turn, undefined, { ...job, states: [], began: turn.state.head.seq, cursor: "" });
 }
 
 export function advanceJob(turn: Turn, { id }: AdvanceJob): JobProgress {
@@ -73,7 +74,7 @@ export function advanceDryRun(turn: Turn, command: AdvanceDryRun): JobProgress {
 }
 
 function step(turn: Turn, knownId: string | undefined, job: Job): JobProgress {
-  const { cursor, ...progress } = job.kind === "remove" ? remove(turn, job) : work(turn, job);
+  const { cursor, ...progress } = workOn(turn, job);
   if (cursor === undefined) {
     if (knownId !== undefined) turn.emit({ type: "job-finished", at: turn.now, id: knownId });
     return { ...progress, next: undefined };
@@ -84,6 +85,11 @@ function step(turn: Turn, knownId: string | undefined, job: Job): JobProgress {
 }
 
 type Worked = Omit<JobProgress, "next"> & { cursor: string | undefined };
+
+function workOn(turn: Turn, job: Job): Worked {
+  if (job.kind === "remove") return remove(turn, job);
+  return job.kind === "retained" ? { counts: [], skipped: 0, cursor: giveRetained(turn, job) } : work(turn, job);
+}
 
 /** With `taken` it is a dry run, which adds to that and changes nothing else. */
 function work(turn: Turn, job: Job, taken?: AdvanceDryRun["taken"]): Worked {

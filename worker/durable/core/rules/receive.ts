@@ -6,7 +6,7 @@ import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
 import { must, withPrefix } from "../maps.ts";
 import type { Message } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
-import type { State } from "../state.ts";
+import type { Delivery, Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { allowance, noteSuccess, putOnTrial } from "./breaker.ts";
 import { leaveGroup } from "./groups.ts";
@@ -29,6 +29,9 @@ export interface Received {
   receives: number;
   replays: number;
   leaseExpiresAt: number | undefined;
+  /** When its TTL ends. */
+  expiresAt: number | undefined;
+  fromRetained: boolean;
 }
 
 /** What a reply spends on a message besides its body and headers. */
@@ -54,30 +57,54 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   const leaseExpiresAt = atMostOnce ? now : now + (command.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
   let bytes = 0;
   for (const key of keys) {
-    const seq = messageOf(key);
-    const message = must(state.message(seq), "a message's body");
+    const lease = prepareLease(turn, key, leaseExpiresAt);
+    const { message } = lease.received;
     bytes += message.size + message.topic.length + ENVELOPE_BYTES;
     if (bytes > LIMITS.replyBytes && received.length > 0) break;
-
-    const delivery = deliveryAt(state, key);
-    const token = turn.token();
-    turn.emit({ type: "received", at: now, delivery: key, prev: delivery.last, consumer, token, leaseExpiresAt });
-    if (atMostOnce) {
-      turn.emit({ type: "acked", at: now, delivery: key, prev: state.head.seq, consumer });
-      leaveGroup(turn, key, delivery);
-      noteSuccess(turn, key, consumer);
-    } else if (policy.breaker) {
-      putOnTrial(turn, key, consumer);
-    }
-    received.push({
-      id: idOfMessage(state, seq, message),
-      receipt: receiptFor(key, token),
-      message,
-      priority: delivery.priority,
-      receives: delivery.receives + 1,
-      replays: delivery.replays ?? 0,
-      leaseExpiresAt,
-    });
+    grantLease(turn, lease, consumer, atMostOnce);
+    received.push(lease.received);
   }
   return received;
+}
+
+/** A lease as it would be. Nothing has changed until it is granted. */
+export interface Lease {
+  key: DeliveryKey;
+  delivery: Delivery;
+  token: string;
+  received: Received;
+}
+
+export function prepareLease(turn: Turn, key: DeliveryKey, leaseExpiresAt: number | undefined): Lease {
+  const { state } = turn;
+  const seq = messageOf(key);
+  const message = must(state.message(seq), "a message's body");
+  const delivery = deliveryAt(state, key);
+  const token = turn.token();
+  const received = {
+    id: idOfMessage(state, seq, message),
+    receipt: receiptFor(key, token),
+    message,
+    priority: delivery.priority,
+    receives: delivery.receives + 1,
+    replays: delivery.replays ?? 0,
+    leaseExpiresAt,
+    expiresAt: delivery.expiresAt,
+    fromRetained: delivery.fromRetained === true,
+  };
+  return { key, delivery, token, received };
+}
+
+export function grantLease(turn: Turn, lease: Lease, consumer: string, ackAtOnce: boolean, hold?: Hold): void {
+  const { key, delivery, token } = lease;
+  const { leaseExpiresAt } = lease.received;
+  const at = turn.now;
+  turn.emit({ type: "received", at, delivery: key, prev: delivery.last, consumer, token, leaseExpiresAt, hold });
+  if (!ackAtOnce) {
+    putOnTrial(turn, key, consumer);
+    return;
+  }
+  turn.emit({ type: "acked", at, delivery: key, prev: turn.state.head.seq, consumer });
+  leaveGroup(turn, key, delivery);
+  noteSuccess(turn, key, consumer);
 }

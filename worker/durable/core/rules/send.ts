@@ -1,11 +1,11 @@
 import { ownId } from "../ids.ts";
 import type { SubscriptionId } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
-import { policyAt, refuseOutside } from "../lookups.ts";
+import { grantsFor, policyAt, refuseOutside, subscriptionAt } from "../lookups.ts";
 import { type Message, type NewMessage, sizeOf } from "../message.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import type { QueueSettings } from "../settings.ts";
-import { covers } from "../topics.ts";
+import { covers, isNotice, NOTICE_PREFIX } from "../topics.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { dropOverflow, refuseOverflow } from "./capacity.ts";
 import { firstSending, forgetOldDedupKeys, scopedDedupKey, sighting } from "./dedup.ts";
@@ -16,6 +16,10 @@ export interface Send {
   type: "send";
   caller: Caller;
   messages: NewMessage[];
+  /** The subscription of the session that is sending, for its grants that ask not to hear its own messages. */
+  from?: SubscriptionId;
+  /** Set by the store when it has no room. A send that would store nothing still succeeds. */
+  storageError?: string;
 }
 
 export interface SendResult {
@@ -43,15 +47,16 @@ export interface Admitted {
 }
 
 /** All the messages are stored, or none. */
-export function send(turn: Turn, { caller, messages }: Send): SendResult[] | Refusal {
-  const admitted = admit(turn, caller, messages);
+export function send(turn: Turn, command: Send): SendResult[] | Refusal {
+  const { caller } = command;
+  const admitted = admit(turn, command);
   if (isRefusal(admitted)) return admitted;
   const results = admitted.map((each) => store(turn, caller, each));
   if (admitted.some((each) => each.dedupKey !== undefined)) forgetOldDedupKeys(turn);
   return results;
 }
 
-export function admit(turn: Turn, caller: Caller, messages: NewMessage[]): Admitted[] | Refusal {
+export function admit(turn: Turn, { caller, messages, from, storageError }: Omit<Send, "type">): Admitted[] | Refusal {
   const { name, settings } = turn.state.head;
   const routes = new Map<string, Route>();
   const keysInBatch = new Set<string>();
@@ -60,23 +65,25 @@ export function admit(turn: Turn, caller: Caller, messages: NewMessage[]): Admit
   let deliveries = 0;
 
   for (const wanted of messages) {
-    const { body, contentType, headers, groupKey, topic = name } = wanted;
+    const { body, contentType, headers, groupKey, retain, mqtt, topic = name } = wanted;
     const size = sizeOf(wanted);
     if (size > settings.maxMessageBytes) return tooLarge(settings, size, messages.length > 1 && admitted.length);
-    const route = routes.get(topic) ?? refuseOutside(caller, [topic]) ?? routeOf(turn, topic);
+    const route = routes.get(topic) ?? refuseTopic(caller, topic) ?? routeOf(turn, topic, from);
     if (isRefusal(route)) return route;
     routes.set(topic, route);
 
     const { priority = route.priority, ttlMs = route.ttlMs, delayMs = settings.delayMs } = wanted;
     const isDeduplicated = wanted.dedupKey !== undefined && settings.dedupWindowMs > 0;
     const dedupKey = isDeduplicated ? scopedDedupKey(caller, wanted.dedupKey ?? "") : undefined;
-    const message = { body, contentType, topic, headers, groupKey, ttlMs, sentAt: turn.now, size, extra: undefined };
+    const extra = retain || mqtt ? { retain, mqtt } : undefined;
+    const message = { body, contentType, topic, headers, groupKey, ttlMs, sentAt: turn.now, size, extra };
     admitted.push({ message, route, priority, delayMs, dedupKey });
 
     if (dedupKey !== undefined) {
       if (keysInBatch.has(dedupKey) || firstSending(turn, dedupKey) !== undefined) continue;
       keysInBatch.add(dedupKey);
     }
+    if (storageError !== undefined) return refuse("queue_full", storageError);
     deliveries += route.subscriptions.length;
     if (deliveries > LIMITS.deliveriesPerSend) {
       const problem = `This send would make more than ${LIMITS.deliveriesPerSend} deliveries.`;
@@ -118,6 +125,7 @@ export function store(turn: Turn, caller: Caller, admitted: Admitted): SendResul
       blockedIn: groupKey === undefined ? undefined : subscriptions.filter((id) => groupHead(state, id, groupKey)),
       dedup: dedupKey === undefined ? undefined : sighting(turn, dedupKey),
       id: message.extra?.id,
+      retain: message.extra?.retain ? { keeps: message.body.length > 0, replaces: state.lastValues.get(topic) } : undefined,
     },
     message,
   );
@@ -126,9 +134,15 @@ export function store(turn: Turn, caller: Caller, admitted: Admitted): SendResul
   return { id, duplicate: false, deliveries: subscriptions.length };
 }
 
-function routeOf({ state }: Turn, topic: string): Route {
+function refuseTopic(caller: Caller, topic: string): Refusal | undefined {
+  if (!isNotice(topic)) return refuseOutside(caller, [topic]);
+  return refuse("invalid_request", `Topics under ${NOTICE_PREFIX} are the queue's own, for its notices. Use another topic.`);
+}
+
+export function routeOf({ state }: Turn, topic: string, from?: SubscriptionId): Route {
   const { settings } = state.head;
-  const subscriptions = route(state, topic);
+  const hearsItself = (id: SubscriptionId) => grantsFor(subscriptionAt(state, id), id, topic).some((grant) => !grant.noLocal);
+  const subscriptions = route(state, topic).filter((id) => id !== from || hearsItself(id));
   const rules = settings.rules.filter((rule) => covers(rule.filter, topic));
   return {
     subscriptions,
@@ -139,7 +153,7 @@ function routeOf({ state }: Turn, topic: string): Route {
 }
 
 /** Whether the outcome of this send could change once what is overdue has been settled. */
-export function dependsOnDepth(turn: Turn, { messages }: Send): boolean {
+export function dependsOnDepth(turn: Turn, messages: NewMessage[]): boolean {
   const topics = new Set(messages.map(({ topic }) => topic ?? turn.state.head.name));
   return [...topics].some((topic) => routeOf(turn, topic).bounded.length > 0);
 }

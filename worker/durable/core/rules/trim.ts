@@ -20,12 +20,13 @@ export function trim(turn: Turn, { horizon, horizonAt, from, to: wanted }: Trim)
     const last = map.range(numberKey(from), numberKey(wanted), 2 * STEP.entries)[2 * STEP.entries - 1];
     return last ? numberAt(last[0]) + 1 : wanted;
   };
-  const to = Math.min(reach(state.ended), reach(state.pastLeases));
+  const forgetful = [state.ended, state.pastLeases, state.retained];
+  const to = Math.min(...forgetful.map(reach));
   const holdsAny = (map: OrderedMap<unknown>) => map.range(numberKey(from), numberKey(to), 1).length > 0;
 
   // Passing over a stretch of waiting messages changes nothing, and so costs no row.
   const isFirstOrLast = horizon !== state.head.history.horizon || to > horizon;
-  if (isFirstOrLast || holdsAny(state.ended) || holdsAny(state.pastLeases)) {
+  if (isFirstOrLast || forgetful.some(holdsAny)) {
     forgetOldDedupKeys(turn, 0);
     turn.emit({ type: "trimmed", at: turn.now, horizon, horizonAt, from, to });
   }

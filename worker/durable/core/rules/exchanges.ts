@@ -1,0 +1,78 @@
+import { exchangeKey, prefixOf } from "../indexes.ts";
+import { deliveryAt } from "../lookups.ts";
+import { withPrefix } from "../maps.ts";
+import type { NewMessage } from "../message.ts";
+import { isRefusal, type Refusal } from "../refusals.ts";
+import type { State } from "../state.ts";
+import type { Caller, Turn } from "../turn.ts";
+import { ack, nack } from "./leases.ts";
+import { receiptFor } from "./receipts.ts";
+import { send } from "./send.ts";
+import { sessionName } from "./sessions.ts";
+
+/** MQTT's exchanges, by packet id: a client's publishes, and its answers to what it was pushed. */
+
+export interface Publish {
+  type: "publish";
+  caller: Caller;
+  clientId: string;
+  message: NewMessage;
+  /** At QoS 2. Until it is released, a repeat of it stores nothing. */
+  packetId?: number;
+  /** Its client is gone, and cannot be made to wait. */
+  isWill?: boolean;
+  storageError?: string;
+}
+
+export function publish(turn: Turn, command: Publish): { isUnrouted: boolean } | Refusal {
+  const { state } = turn;
+  const { caller, clientId, message, packetId, storageError } = command;
+  if (packetId !== undefined && isExchangeOpen(state, clientId, packetId)) return { isUnrouted: false };
+  const from = state.names.get(sessionName(clientId));
+  const results = send(turn, { type: "send", caller, messages: [message], from, storageError });
+  if (isRefusal(results)) return results;
+  // In the same command, and so in the same commit, as its message.
+  if (packetId !== undefined) turn.emit({ type: "exchange-opened", at: turn.now, clientId, packetId });
+  return { isUnrouted: results.every(({ deliveries, duplicate }) => deliveries === 0 && !duplicate) };
+}
+
+export function isExchangeOpen(state: State, clientId: string, packetId: number): boolean {
+  return state.exchanges.get(exchangeKey(clientId, packetId)) !== undefined;
+}
+
+export function openExchanges(state: State, clientId: string, limit: number): number {
+  return withPrefix(state.exchanges, prefixOf(clientId), limit).length;
+}
+
+export interface ReleaseExchange {
+  type: "releaseExchange";
+  clientId: string;
+  packetId: number;
+}
+
+/** Says whether it was open. */
+export function releaseExchange(turn: Turn, { clientId, packetId }: ReleaseExchange): boolean {
+  if (!isExchangeOpen(turn.state, clientId, packetId)) return false;
+  turn.emit({ type: "exchange-closed", at: turn.now, clientId, packetId });
+  return true;
+}
+
+export interface AnswerPacket {
+  type: "answerPacket";
+  clientId: string;
+  packetId: number;
+  /** `confirmed` is the middle of QoS 2: the client has it, and it must never be sent again. */
+  answer: "acked" | "confirmed" | { error: string };
+}
+
+/** Says whether the packet id stood for a lease. */
+export function answerPacket(turn: Turn, { clientId, packetId, answer }: AnswerPacket): boolean {
+  const key = turn.state.holds.get(prefixOf(sessionName(clientId)) + packetId)?.delivery;
+  if (key === undefined) return false;
+  const { token = "", hold, last, consumer } = deliveryAt(turn.state, key);
+  const receipts = [receiptFor(key, token)];
+  if (answer === "acked") ack(turn, { type: "ack", receipts });
+  else if (answer !== "confirmed") nack(turn, { type: "nack", receipts, reason: answer.error });
+  else if (!hold?.packet?.isConfirmed) turn.emit({ type: "confirmed", at: turn.now, delivery: key, prev: last, consumer });
+  return true;
+}

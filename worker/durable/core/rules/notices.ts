@@ -1,0 +1,48 @@
+import { idOfMessage } from "../ids.ts";
+import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
+import { subscriptionAt } from "../lookups.ts";
+import { type Message, sizeOf } from "../message.ts";
+import type { DeathReason } from "../state.ts";
+import { NOTICE_PREFIX } from "../topics.ts";
+import type { Turn } from "../turn.ts";
+import { refuseOverflow } from "./capacity.ts";
+import { routeOf, store } from "./send.ts";
+
+interface Cause {
+  reason: DeathReason;
+  receives: number;
+  error: string | undefined;
+}
+
+/** Tells of a dead letter on `$dlq/` and its topic. With nobody listening, or no room, nothing is stored. */
+export function announceDeath(turn: Turn, key: DeliveryKey, dead: Message, { reason, receives, error }: Cause): void {
+  const { state, now } = turn;
+  const topic = NOTICE_PREFIX + dead.topic;
+  const route = routeOf(turn, topic);
+  const subscriptions = route.subscriptions.filter((id) => !refuseOverflow(state, id, [route.priority]));
+  if (subscriptions.length === 0) return;
+
+  const body = JSON.stringify({
+    id: idOfMessage(state, messageOf(key), dead),
+    topic: dead.topic,
+    subscription: subscriptionAt(state, subscriptionOf(key)).name,
+    reason,
+    error: error ?? null,
+    attempts: receives,
+    at: now,
+  });
+  const message: Message = {
+    body,
+    contentType: "application/json",
+    topic,
+    headers: undefined,
+    groupKey: undefined,
+    ttlMs: route.ttlMs,
+    sentAt: now,
+    size: sizeOf({ body }),
+    extra: undefined,
+  };
+  const bounded = route.bounded.filter((id) => subscriptions.includes(id));
+  const admitted = { message, route: { ...route, subscriptions, bounded }, priority: route.priority, delayMs: 0 };
+  store(turn, { name: `queue ${state.head.name}` }, { ...admitted, dedupKey: undefined });
+}
