@@ -7,6 +7,7 @@ import {
   forgeryOf,
   SUBSCRIPTIONS,
   someMessage,
+  someOverrides,
   someQueueSettings,
   WAITS_MS,
 } from "./inputs.ts";
@@ -59,7 +60,7 @@ function runUnwaiting(world: World, queue: SimulatedQueue, command) {
 export function sendMessages(world: World, queue: SimulatedQueue): void {
   const { dice } = world;
   const caller = { name: "sender", ...dice.someOf(0.3, { clientId: ["c", "d"] }) };
-  const command = { type: "send", caller, messages: dice.several(dice.pick([1, 3, 12]), () => someMessage(dice)) };
+  const command = { type: "send", caller, messages: dice.several(dice.pick([1, 3, 12]), () => someMessage(world)) };
   world.note("send", command);
   if (queue.isCramped) {
     queue.settle();
@@ -122,6 +123,16 @@ export function answerLeases(world: World, queue: SimulatedQueue, type: string, 
   expectReply(world, queue, reply, () => answers, useReceipts(queue.model, command, answers));
 }
 
+/** A consumer's whole round: it takes a batch, and answers for some of it around the moment that its leases end. */
+export function workOnBatch(world: World, queue: SimulatedQueue): void {
+  const { dice } = world;
+  const receipts = receiveMessages(world, queue, { max: dice.pick([2, 20]), visibilityTimeoutMs: 1000 });
+  queue.settle();
+  world.clock += dice.pick([0, 0, 999, 1000, 1500]);
+  const some = receipts.filter(() => dice.chance(0.5));
+  answerLeases(world, queue, dice.pick(["ack", "nack", "nack", "extend", "release"]), some);
+}
+
 function someReceipt(world: World, queue: SimulatedQueue): string {
   const { dice } = world;
   const running = queue.model.leases.filter(({ overAt }) => overAt === undefined).map(({ receipt }) => receipt);
@@ -136,7 +147,7 @@ export function someSubscription({ dice }: World, queue: SimulatedQueue): string
   return dice.chance(0.95) && existing.length > 0 ? dice.pick(existing).name : dice.pick(SUBSCRIPTIONS);
 }
 
-export function changeSettings(world: World, queue: SimulatedQueue, settings = someQueueSettings(world.dice, 0.15)) {
+export function changeSettings(world: World, queue: SimulatedQueue, settings = someQueueSettings(world, 0.15)) {
   // Making a queue that exists changes its settings.
   const command = { type: world.dice.pick(["configure", "create"]), name: queue.name, settings };
   world.note("configure", command);
@@ -150,7 +161,7 @@ export function changeSubscription(world: World, queue: SimulatedQueue, wanted =
     type: "subscribe",
     name: dice.pick(SUBSCRIPTIONS),
     create: dice.chance(0.8),
-    overrides: dice.someOf(0.15, DELIVERY_SETTINGS),
+    overrides: someOverrides(world),
     inherit: Object.keys(dice.someOf(0.25, DELIVERY_SETTINGS)),
     ...dice.someOf(0.5, { filters: [dice.several(3, () => dice.pick(FILTERS))] }),
     ...wanted,

@@ -55,25 +55,32 @@ export function deliverOffer(world: World): void {
 
 export function deliverAnswer(world: World): void {
   const parcel = takeFrom(world, world.answers, "answer");
-  if (parcel) settleTransfers(world, parcel);
+  if (parcel && settleTransfers(world, parcel)) world.spentAnswers.push(parcel);
+  // By now a letter may have been redriven and have died again, and an old answer must not settle it.
+  if (world.dice.chance(0.4)) for (const spent of world.spentAnswers.slice(-10)) settleTransfers(world, spent);
 }
 
 /** The model goes by what the target really did, and not by its answer, so a transfer lost or doubled shows. */
-function settleTransfers(world: World, { source, target, offer, letters, answers }): void {
+function settleTransfers(world: World, { source, target, offer, letters, answers }): boolean {
   // A redrive under way would take a letter that this refusal frees, if it had not passed it yet.
-  if (source.model.jobs.some(({ kind }) => kind === "redrive")) return;
+  if (source.model.jobs.some(({ kind }) => kind === "redrive")) return false;
   world.note("settle", answers);
   source.settle();
   source.run({ type: "settleTransfers", source: offer.source, answers });
   for (const { number, delivery: own, version } of letters) {
     const delivery = deliveryNumbered(source.model, own);
-    if (delivery?.version !== version || !isMoving(delivery)) continue;
+    if (!delivery || !isMoving(delivery)) continue;
+    if (delivery.version !== version) {
+      world.reach("answer about an earlier death");
+      continue;
+    }
     const outcome = target ? target.model.transfers.find((seen) => seen.number === number) : { isStored: false };
     assert(outcome, `Transfer ${number} was answered, but never considered.`);
     if (outcome.isStored) move(source.model, delivery, "forwarded");
     else delivery.isStuck = true;
   }
   advance(source.model, source.model.now);
+  return true;
 }
 
 function takeFrom(world: World, parcels: object[], what: string) {
@@ -81,7 +88,7 @@ function takeFrom(world: World, parcels: object[], what: string) {
   if (parcels.length === 0) return undefined;
   const index = dice.chance(0.5) ? parcels.length - 1 : dice.between(0, parcels.length - 1);
   const parcel = parcels[index];
-  const fate = dice.pick(["delivered", "delivered", "delivered", "repeated", "lost"]);
+  const fate = dice.pick(["delivered", "delivered", "repeated", "repeated", "lost"]);
   if (fate !== "repeated") parcels.splice(index, 1);
   if (index < parcels.length - 1) world.reach(`${what} late`);
   world.reach(`${what} ${fate}`);

@@ -1,4 +1,5 @@
 import type { Dice } from "./dice.ts";
+import type { World } from "./world.ts";
 
 /** Few choices for each field, and round times, so that keys collide and deadlines fall on the same moment. */
 
@@ -32,7 +33,7 @@ export const DELIVERY_SETTINGS = {
   paused: [false, false, false, true],
 };
 
-export function someQueueSettings(dice: Dice, share: number) {
+export function someQueueSettings({ dice, theme }: World, share: number) {
   return dice.someOf(share, {
     ...DELIVERY_SETTINGS,
     delayMs: [0, 0, 1000],
@@ -47,10 +48,16 @@ export function someQueueSettings(dice: Dice, share: number) {
         { filter: "a/#", priority: 1, ttlMs: 3000 },
       ],
     ],
+    ...theme.settings,
   });
 }
 
-export function someMessage(dice: Dice) {
+export function someOverrides({ dice, theme }: World) {
+  const choices = Object.entries(DELIVERY_SETTINGS).map(([name, usual]) => [name, theme.settings?.[name] ?? usual]);
+  return dice.someOf(0.15, Object.fromEntries(choices));
+}
+
+export function someMessage({ dice, theme }: World) {
   const bytes = () => (dice.chance(0.3) ? dice.bytes(dice.between(0, 24)) : dice.pick(TEXTS) + dice.between(0, 999));
   const header = () => ({
     name: dice.pick(["k", "é"]),
@@ -67,6 +74,7 @@ export function someMessage(dice: Dice) {
       ttlMs: TTLS_MS,
       dedupKey: ["k", ":k", "1:ck", `key-${dice.between(0, 20)}`],
     }),
+    ...dice.someOf(0.85, theme.messages ?? {}),
   };
 }
 

@@ -9,6 +9,7 @@ import {
   receiveMessages,
   removeSubscription,
   sendMessages,
+  workOnBatch,
 } from "./commands.ts";
 import { drain } from "./drain.ts";
 import { deliverAnswer, deliverOffer, makeOffers } from "./forwarding.ts";
@@ -20,8 +21,9 @@ type Act = (world: World, queue: SimulatedQueue) => void;
 
 /** What a step may do, and how often. To simulate a new command, teach it to the model and add a line here. */
 const ACTIONS: Record<string, [weight: number, act: Act]> = {
-  send: [16, sendMessages],
-  receive: [20, receiveMessages],
+  send: [18, sendMessages],
+  receive: [14, receiveMessages],
+  work: [8, workOnBatch],
   ack: [9, (world, queue) => answerLeases(world, queue, "ack")],
   nack: [8, (world, queue) => answerLeases(world, queue, "nack")],
   extend: [3, (world, queue) => answerLeases(world, queue, "extend")],
@@ -71,8 +73,10 @@ export function simulate(seed: number, reached: Map<string, number>): void {
 }
 
 /** Each run has its own mix, since an even one never builds a backlog or leaves a setting alone for long. */
-function chooseActions({ dice }: World): string[] {
-  return Object.entries(ACTIONS).flatMap(([name, [weight]]) => Array(weight * dice.pick([1, 2, 2, 5])).fill(name));
+function chooseActions({ dice, theme }: World): string[] {
+  return Object.entries(ACTIONS).flatMap(([name, [weight]]) => {
+    return Array(weight * (theme.favours?.includes(name) ? 7 : dice.pick([1, 2, 3]))).fill(name);
+  });
 }
 
 function step(world: World, action: string): void {

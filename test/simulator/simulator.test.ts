@@ -5,7 +5,7 @@ import { simulate } from "./simulate.ts";
 
 /** `SEED=7` repeats one run. `RUNS=500` makes more of them, from seed 1 or from `SEED`. */
 const { SEED, RUNS } = process.env;
-const USUAL_RUNS = 20;
+const USUAL_RUNS = 14;
 const runs = Number(RUNS ?? (SEED ? 1 : USUAL_RUNS));
 const seeds = Array.from({ length: runs }, (_, i) => Number(SEED ?? 1) + i);
 
@@ -18,7 +18,8 @@ const SITUATIONS = [
   ...["ack", "nack", "extend", "release"].flatMap((verb) => [`${verb}: lease_expired`, `${verb}: invalid_receipt`]),
   ...["queue_full", "too_large", "not_empty", "subscription_not_found"].map((code) => `refused: ${code}`),
   ...["late", "repeated", "lost"].flatMap((fate) => [`offer ${fate}`, `answer ${fate}`]),
-  ...["transfer offered again", "duplicate", "job skipped a full subscription", "removal resumed"],
+  ...["transfer offered again", "answer about an earlier death"],
+  ...["duplicate", "job skipped a full subscription", "removal resumed"],
   ...["eviction", "eviction with uncommitted work", "failed write", "group commit", "storage full"],
   ...["late alarm", "clock went back", "behind", "went ahead of overdue work"],
   ...["trim in several steps", "tree of three levels", "drained"],

@@ -2,10 +2,12 @@ import { TUNING, type Tuning } from "../../worker/durable/store/tuning.ts";
 import { Dice } from "./dice.ts";
 import { someQueueSettings } from "./inputs.ts";
 import { SimulatedQueue } from "./simulated-queue.ts";
+import { type Theme, themeOf } from "./themes.ts";
 
 /** One run: two queues that may forward to each other, their clock, and the bounds that the seed chose for them. */
 export class World {
   readonly dice: Dice;
+  readonly theme: Theme;
   readonly tuning: Tuning;
   readonly storageLimitBytes: number;
   readonly failureShare: number;
@@ -15,6 +17,8 @@ export class World {
   /** On their way between the queues. Each may arrive late, twice or never. */
   readonly offers = [];
   readonly answers = [];
+  /** Answers that have had their effect. */
+  readonly spentAnswers = [];
   /** What was done, for the report of a failure. */
   readonly diary: string[] = [];
   clock = 1_800_000_000_000;
@@ -25,6 +29,7 @@ export class World {
   ) {
     const dice = new Dice(seed);
     this.dice = dice;
+    this.theme = themeOf(seed);
     this.tuning = {
       ...TUNING,
       pageChars: dice.pick([120, 500, 2000]),
@@ -38,13 +43,21 @@ export class World {
       tailChanges: dice.pick([30, 1000]),
       trimRows: dice.pick([2, 20, 100]),
     };
-    this.storageLimitBytes = dice.chance(0.2) ? dice.pick([40_000, 100_000]) : Infinity;
+    this.storageLimitBytes = this.theme.storageLimitBytes ?? (dice.chance(0.1) ? 100_000 : Infinity);
     this.failureShare = dice.pick([0.03, 0.2]);
-    this.stepEntries = dice.pick([10, 10, 1000]);
+    this.stepEntries = this.theme.stepEntries ?? dice.pick([10, 10, 1000]);
     const names = ["jobs", "morgue"];
     this.queues = names.map((name, i) => {
-      const deadLetterQueue = dice.pick([names[1 - i], names[1 - i], null]);
-      const settings = { ...someQueueSettings(dice, 0.25), historyMs: dice.pick([0, 2000, 20_000]), deadLetterQueue };
+      const other = names[1 - i];
+      const settings = {
+        ...someQueueSettings(this, 0.25),
+        ...dice.someOf(1, {
+          historyMs: [0, 2000, 20_000],
+          deadLetterQueue: [other, other, null],
+          ...this.theme.settings,
+        }),
+      };
+      if (settings.deadLetterQueue === name) settings.deadLetterQueue = other;
       return new SimulatedQueue(this, name, settings);
     });
   }

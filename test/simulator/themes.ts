@@ -1,0 +1,57 @@
+/** What a run dwells on. Even chances rarely line up the five or six steps that the rarer rules need. */
+export interface Theme {
+  /** Narrower choices for some settings, which a queue starts with and keeps to. */
+  settings?: Record<string, unknown[]>;
+  /** Fields that most messages have. */
+  messages?: Record<string, unknown[]>;
+  /** Actions that are several times as likely. */
+  favours?: string[];
+  stepEntries?: number;
+  storageLimitBytes?: number;
+}
+
+const FLOWING = { paused: [false], guarantee: ["at-least-once"] };
+
+const THEMES: Record<string, Theme> = {
+  anything: {},
+  dedup: {
+    settings: { dedupWindowMs: [500, 1000, 3000] },
+    messages: { dedupKey: ["k", ":k", "1:ck", "l", "m"] },
+    favours: ["send"],
+  },
+  forwarding: {
+    settings: {
+      ...FLOWING,
+      maxReceives: [1],
+      visibilityTimeoutMs: [0],
+      deadLetterQueue: ["morgue"],
+      deadRetentionMs: [null],
+      maxDepth: [12, null],
+      overflow: ["reject"],
+      breaker: [null],
+    },
+    favours: ["receive", "redrive", "replay", "makeOffers", "deliverOffer", "deliverAnswer"],
+  },
+  overdue: {
+    settings: { ...FLOWING, breaker: [null], deadRetentionMs: [null], maxDepth: [null], maxReceives: [3, null] },
+    messages: { groupKey: [undefined], ttlMs: [undefined] },
+    favours: ["work"],
+    stepEntries: 10,
+  },
+  capacity: {
+    settings: { maxDepth: [4, 12], overflow: ["drop-lowest", "drop-lowest", "drop-oldest"] },
+    messages: { priority: [0, 1, 2, 5, 9], groupKey: ["g", "h", "i"] },
+    favours: ["send"],
+  },
+  failures: {
+    settings: { ...FLOWING, breaker: [2, 3].map((failures) => ({ failures, cooldownMs: 1000 })), lateAck: ["accept"] },
+    favours: ["nack", "work", "replay"],
+  },
+  cramped: { settings: { historyMs: [100_000] }, favours: ["send"], storageLimitBytes: 60_000 },
+};
+
+/** They take turns, so that any few seeds in a row have them all. */
+export function themeOf(seed: number): Theme {
+  const themes = Object.values(THEMES);
+  return themes[seed % themes.length];
+}
