@@ -1,7 +1,7 @@
 import { checkAddress } from "./address.ts";
 import { claimDataFolder, type DataFolder } from "./data-folder.ts";
 import { ServerError } from "./errors.ts";
-import { startMiniflare } from "./miniflare.ts";
+import { startMiniflare, type Usage } from "./miniflare.ts";
 import { captureWorkerd } from "./workerd-process.ts";
 
 export interface ServerOptions {
@@ -29,6 +29,8 @@ export interface Server {
   workerdPid: number;
   /** Settles when workerd has ended, by `stop` or otherwise, with its signal or exit code. */
   exited: Promise<string>;
+  /** The rows that a queue has read and written since it woke, alarms included. */
+  usage(queue: string): Promise<Usage>;
   /** Drops every connection, and frees the port and the data folder. It may be called more than once. */
   stop(): Promise<void>;
 }
@@ -66,7 +68,7 @@ async function startIn(folder: DataFolder, options: ServerOptions): Promise<Serv
 
   let stopping: Promise<void> | undefined;
   const stop = () => (stopping ??= endRuntime().finally(folder.release));
-  return { url: runtime.url, token, workerdPid: workerd.pid, exited: workerd.exited, stop };
+  return { url: runtime.url, token, workerdPid: workerd.pid, exited: workerd.exited, usage: runtime.usage, stop };
 }
 
 /** A token that no header can carry would lock everyone out. */

@@ -13,8 +13,16 @@ export interface RuntimeOptions {
   inspectorPort?: number;
 }
 
+/** What a queue has cost since it woke, in rows as Cloudflare bills them, and what it stores now. */
+export interface Usage {
+  rowsRead: number;
+  rowsWritten: number;
+  sizeBytes: number;
+}
+
 export interface Runtime {
   url: string;
+  usage(queue: string): Promise<Usage>;
   dispose(): Promise<void>;
 }
 
@@ -30,7 +38,7 @@ export async function startMiniflare(options: RuntimeOptions): Promise<Runtime> 
   const miniflare = new Miniflare(await miniflareOptions(options));
   try {
     const { origin } = await miniflare.unsafeGetDirectURL();
-    return { url: origin, dispose: () => miniflare.dispose() };
+    return { url: origin, usage: (queue) => usageOf(miniflare, queue), dispose: () => miniflare.dispose() };
   } catch (error) {
     // This cleans up, and then throws the same error again.
     await miniflare.dispose().catch(() => {});
@@ -38,6 +46,13 @@ export async function startMiniflare(options: RuntimeOptions): Promise<Runtime> 
       ? portTaken(options.host, options.port)
       : error;
   }
+}
+
+async function usageOf(miniflare: Miniflare, queue: string): Promise<Usage> {
+  const queues = await miniflare.getDurableObjectNamespace("QUEUES");
+  const stub = queues.get(queues.idFromName(queue)) as unknown as { usage(): Promise<Usage> };
+  const { rowsRead, rowsWritten, sizeBytes } = await stub.usage();
+  return { rowsRead, rowsWritten, sizeBytes };
 }
 
 async function miniflareOptions(options: RuntimeOptions): Promise<MiniflareOptions> {

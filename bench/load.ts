@@ -1,0 +1,63 @@
+import { type Figure, formatted } from "./report.ts";
+import { BenchError, type Run } from "./run.ts";
+
+export const CLIENTS = 8;
+export const BATCH = 100;
+export const BODY = "x".repeat(100);
+
+export const ROUNDS = 5;
+const ROUND_MS = 3000;
+
+/** One queue of some system, with its clients connected. */
+export interface Contender {
+  name: string;
+  /** One client sends a batch, and then as many messages are received and acked. */
+  cycle(client: number): Promise<void>;
+  /** By the server's own count: how many it has had acked, and how many more it holds than at first. */
+  tally(): Promise<{ acked: number; left: number }>;
+}
+
+/** Keeps every client at `work` until the time is up, and gives how often it was done. */
+export async function keepBusy(durationMs: number, work: (client: number) => Promise<unknown>): Promise<number> {
+  const end = performance.now() + durationMs;
+  let done = 0;
+  const clients = Array.from({ length: CLIENTS }, async (_, client) => {
+    do {
+      await work(client);
+      done += 1;
+    } while (performance.now() < end);
+  });
+  await Promise.all(clients);
+  return done;
+}
+
+/** Each one's median rate. They take turns, so that a slow spell of the machine falls on all alike. */
+export async function race<T extends Contender[]>(run: Run, ...contenders: T): Promise<{ [I in keyof T]: Figure }> {
+  const lanes = contenders.map((contender) => ({ contender, rates: [] as number[] }));
+  // The first round warms up.
+  for (let round = 0; round <= ROUNDS; round++) {
+    for (const { contender, rates } of lanes) {
+      const rate = await checkedRate(contender, run.scaled(ROUND_MS));
+      if (round > 0) rates.push(rate);
+    }
+  }
+  return lanes.map(({ contender, rates }) => median(contender.name, rates)) as { [I in keyof T]: Figure };
+}
+
+async function checkedRate(contender: Contender, durationMs: number): Promise<number> {
+  const before = await contender.tally();
+  const began = performance.now();
+  const sent = BATCH * (await keepBusy(durationMs, (client) => contender.cycle(client)));
+  const seconds = (performance.now() - began) / 1000;
+  const { acked, left } = await contender.tally();
+  if (acked - before.acked !== sent || left !== 0) {
+    throw new BenchError(`${contender.name} was sent ${sent}, but has ${acked - before.acked} acked and ${left} left.`);
+  }
+  return sent / seconds;
+}
+
+function median(name: string, rates: number[]): Figure {
+  const value = rates.toSorted((a, b) => a - b)[rates.length >> 1] ?? Number.NaN;
+  const note = `rounds from ${formatted(Math.min(...rates))} to ${formatted(Math.max(...rates))}`;
+  return { name, value, unit: "msg/s", note };
+}

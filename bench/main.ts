@@ -1,0 +1,54 @@
+import { InvalidArgumentError, program } from "commander";
+import { hardware, table } from "./report.ts";
+import { BenchError, Run, type Section } from "./run.ts";
+import { depth } from "./sections/depth.ts";
+import { rows } from "./sections/rows.ts";
+import { throughput } from "./sections/throughput.ts";
+
+const SECTIONS: Section[] = [throughput, depth, rows];
+
+function addSection(name: string, chosen: Section[] = []): Section[] {
+  const section = SECTIONS.find((each) => each.name === name);
+  if (!section) throw new InvalidArgumentError(`Choose from ${SECTIONS.map((each) => each.name).join(", ")}.`);
+  return [...chosen, section];
+}
+
+function parseScale(text: string): number {
+  const scale = Number(text);
+  if (!(scale > 0 && scale <= 1)) throw new InvalidArgumentError("Give a number above 0 and at most 1, like 0.05.");
+  return scale;
+}
+
+async function measure(section: Section, scale: number): Promise<void> {
+  const run = new Run(scale);
+  const interrupt = () => void run.close().finally(() => process.exit(1));
+  process.once("SIGINT", interrupt).once("SIGTERM", interrupt);
+  try {
+    console.log(`\n${section.name}\n${section.method}\n`);
+    const began = performance.now();
+    console.log(table(await section.measure(run)));
+    console.log(`\nTook ${Math.round((performance.now() - began) / 1000)} s.`);
+  } finally {
+    await run.close();
+    process.off("SIGINT", interrupt).off("SIGTERM", interrupt);
+  }
+}
+
+await program
+  .name("npm run bench --")
+  .description("Measures Foldq on this machine. Run nothing else meanwhile.")
+  .argument("[sections...]", `any of ${SECTIONS.map((each) => each.name).join(", ")} (default: all)`, addSection)
+  .option("--scale <share>", "shrink every size and duration, to try the benchmark itself", parseScale, 1)
+  .action(async (chosen: Section[], { scale }: { scale: number }) => {
+    console.log(hardware());
+    if (scale < 1) console.log(`At ${scale} of full size: these figures prove no target.`);
+    for (const section of chosen.length > 0 ? chosen : SECTIONS) {
+      try {
+        await measure(section, scale);
+      } catch (error) {
+        console.error(error instanceof BenchError ? error.message : error);
+        process.exitCode = 1;
+      }
+    }
+  })
+  .parseAsync();

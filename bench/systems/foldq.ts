@@ -1,0 +1,129 @@
+import { Pool } from "undici";
+import { type Server, startServer } from "../../client/server/index.ts";
+import { Inspector } from "../inspector.ts";
+import { BATCH, BODY, CLIENTS, type Contender } from "../load.ts";
+import { BenchError, freePort, type Run } from "../run.ts";
+
+type Method = "GET" | "PUT" | "POST";
+
+interface Counts {
+  ready: number;
+  leased: number;
+  acked: number;
+}
+
+interface Process {
+  server: Server;
+  pool: Pool;
+  inspector?: Inspector;
+}
+
+/** The server of `npm start`, on a data folder of its own. */
+export class Foldq {
+  private constructor(
+    private readonly dataDir: string,
+    private process: Process,
+  ) {}
+
+  static async start(run: Run): Promise<Foldq> {
+    const dataDir = await run.folder();
+    const foldq = new Foldq(dataDir, await launch(dataDir));
+    run.defer(() => foldq.stop());
+    return foldq;
+  }
+
+  get server(): Server {
+    return this.process.server;
+  }
+
+  /** Every queue loses its memory. */
+  async restart(inspectorPort?: number): Promise<void> {
+    await this.stop();
+    this.process = await launch(this.dataDir, inspectorPort);
+  }
+
+  async restartInspected(): Promise<Inspector> {
+    const port = await freePort();
+    await this.restart(port);
+    this.process.inspector = await Inspector.attach(port, () => this.call("GET", "/healthz"));
+    return this.process.inspector;
+  }
+
+  async stop(): Promise<void> {
+    const { server, pool, inspector } = this.process;
+    inspector?.close();
+    await pool.destroy();
+    await server.stop();
+  }
+
+  async createQueue(name: string, settings: object = {}): Promise<Queue> {
+    const queue = new Queue(this, name);
+    await queue.call("PUT", "", settings);
+    return queue;
+  }
+
+  async call<T>(method: Method, path: string, json?: object): Promise<T> {
+    const { server, pool } = this.process;
+    const headers = { authorization: `Bearer ${server.token}`, "content-type": "application/json" };
+    const { statusCode, body } = await pool.request({ method, path, headers, body: json && JSON.stringify(json) });
+    if (statusCode >= 300) throw new BenchError(`${method} ${path} gave ${statusCode}: ${await body.text()}`);
+    return (await body.json()) as T;
+  }
+}
+
+async function launch(dataDir: string, inspectorPort?: number): Promise<Process> {
+  const server = await startServer({ port: 0, dataDir, inspectorPort });
+  // workerd closes a connection that has been idle for a few seconds.
+  return { server, pool: new Pool(server.url, { connections: CLIENTS, keepAliveTimeout: 2000 }) };
+}
+
+export class Queue {
+  constructor(
+    private readonly foldq: Foldq,
+    readonly name: string,
+  ) {}
+
+  call<T>(method: Method, path: string, json?: object): Promise<T> {
+    return this.foldq.call(method, `/v1/queues/${this.name}${path}`, json);
+  }
+
+  async send(count: number, options?: () => object): Promise<void> {
+    const messages = Array.from({ length: count }, () => ({ body: BODY, ...options?.() }));
+    await this.call("POST", "/send", { messages });
+  }
+
+  /** Gives the receipts of exactly `count` messages. */
+  async receive(count: number, subscription?: string): Promise<string[]> {
+    const wanted = { max: count, subscription };
+    const { messages } = await this.call<{ messages: { receipt: string }[] }>("POST", "/receive", wanted);
+    if (messages.length !== count) throw new BenchError(`Asked ${this.name} for ${count}, got ${messages.length}.`);
+    return messages.map((message) => message.receipt);
+  }
+
+  async consume(count: number, subscription?: string): Promise<void> {
+    await this.call("POST", "/ack", { receipts: await this.receive(count, subscription) });
+  }
+
+  async cycle(count: number): Promise<void> {
+    await this.send(count);
+    await this.consume(count);
+  }
+
+  usage() {
+    return this.foldq.server.usage(this.name);
+  }
+
+  async asContender(name: string): Promise<Contender> {
+    const counts = async () => (await this.call<{ counts: Counts }>("GET", "")).counts;
+    const held = ({ ready, leased }: Counts) => ready + leased;
+    const backlog = held(await counts());
+    return {
+      name,
+      cycle: () => this.cycle(BATCH),
+      async tally() {
+        const now = await counts();
+        return { acked: now.acked, left: held(now) - backlog };
+      },
+    };
+  }
+}
