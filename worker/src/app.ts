@@ -1,4 +1,4 @@
-import { OpenAPIHono } from "@hono/zod-openapi";
+import { OpenAPIHono, z } from "@hono/zod-openapi";
 import { refuse } from "../durable/core/refusals.ts";
 import { errorResponse } from "../wire/errors.ts";
 import { shortened } from "../wire/fields.ts";
@@ -9,6 +9,7 @@ import { keyRoutes } from "./api/keys.ts";
 import { leaseRoutes } from "./api/leases.ts";
 import { messageRoutes } from "./api/messages.ts";
 import { queueRoutes } from "./api/queues.ts";
+import { errorReply } from "./api/replies.ts";
 import { type App, mount } from "./api/route.ts";
 import { subscriptionRoutes } from "./api/subscriptions.ts";
 import { refusalForThrown } from "./objects.ts";
@@ -17,7 +18,7 @@ import { discardUnread } from "./request-body.ts";
 export const app: App = new OpenAPIHono({ strict: false });
 
 app.use(async (c, next) => {
-  if (c.env.FOLDQ_ADMIN_TOKEN) await next();
+  if (c.env.FOLDQ_ADMIN_TOKEN?.trim()) await next();
   else
     c.res = errorResponse(
       refuse("unavailable", "Foldq has no admin token. Set one: wrangler secret put FOLDQ_ADMIN_TOKEN"),
@@ -26,6 +27,17 @@ app.use(async (c, next) => {
 });
 
 app.get("/healthz", (c) => c.json({ ok: true }));
+app.openAPIRegistry.registerPath({
+  method: "get",
+  path: "/healthz",
+  operationId: "health",
+  summary: "Whether the Worker is up and has an admin token",
+  security: [],
+  responses: {
+    200: { description: "It is.", content: { "application/json": { schema: z.object({ ok: z.literal(true) }) } } },
+    default: { description: "Refused.", content: { "application/json": { schema: errorReply } } },
+  },
+});
 
 mount(app, [
   ...messageRoutes,

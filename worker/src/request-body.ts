@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { LIMITS } from "../durable/core/limits.ts";
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
 
 /** Bodies that one isolate holds at once. Each is copied a few times on its way, and the isolate has 128 MB. */
@@ -9,6 +10,16 @@ const SMALL_BYTES = 64 * 1024;
 
 /** A cancelled request runs no `finally`, so its share of the budget lapses by itself. */
 const HOLD_MS = 30_000;
+
+export interface BodyLimit {
+  bytes: number;
+  cure: string;
+}
+
+export const BODY_LIMITS = {
+  message: { bytes: LIMITS.messageBytes, cure: "Store a large body elsewhere and send a link to it." },
+  json: { bytes: LIMITS.requestBytes, cure: "Send fewer messages or receipts at once." },
+};
 
 const DISCARD = { bytes: 64 * 1024 * 1024, totalMs: 2000, silenceMs: 100 };
 
@@ -25,16 +36,16 @@ function heldBytes(): number {
 
 const wholeRead = new WeakSet<Request>();
 
-/** Reads a body, never past `maxBytes`, and counts it against the isolate's budget until `use` is done with it. */
+/** Reads a body, never past its limit, and counts it against the isolate's budget until `use` is done with it. */
 export async function withBody<T>(
   request: Request,
-  maxBytes: number,
+  limit: BodyLimit,
   use: (body: Uint8Array) => Promise<T>,
 ): Promise<T | Refusal> {
   const hold = { bytes: 0, until: Date.now() + HOLD_MS };
   const grow = (bytes: number): Refusal | undefined => {
-    if (bytes > maxBytes)
-      return refuse("too_large", `The request's body is over the limit of ${maxBytes} bytes. Send less at once.`);
+    if (bytes > limit.bytes)
+      return refuse("too_large", `The request's body is over the limit of ${limit.bytes} bytes. ${limit.cure}`);
     hold.bytes = bytes;
     if (bytes <= SMALL_BYTES) return undefined;
     holds.add(hold);

@@ -13,6 +13,16 @@ function mustBe(what: string) {
   };
 }
 
+/** Shell scripts and templates often put quotes round a number, and would be told only what they think they sent. */
+function mustBeBare(what: string, looksRight: RegExp) {
+  return {
+    error: (issue: { input?: unknown }) => {
+      const isQuoted = typeof issue.input === "string" && looksRight.test(issue.input);
+      return mustBe(isQuoted ? `${what}, without quotes` : what).error(issue);
+    },
+  };
+}
+
 export function check<S extends z.ZodType>(
   schema: S,
   input: unknown,
@@ -23,8 +33,15 @@ export function check<S extends z.ZodType>(
   // A misspelt field is often why another is missing.
   const issue = result.error.issues.find(({ code }) => code === "unrecognized_keys") ?? result.error.issues[0];
   const path = [...(issue?.path ?? []), ...(issue?.code === "unrecognized_keys" ? issue.keys.slice(0, 1) : [])];
-  const where = path.map((part) => (typeof part === "number" ? `[${part}]` : `.${shortened(String(part))}`)).join("");
+  const where = path.map(pathPart).join("");
   return refuse("invalid_request", `${where.replace(/^\./, "") || whole} ${issue?.message}`);
+}
+
+/** An odd name is quoted, so that a stray space in it shows. */
+function pathPart(part: PropertyKey): string {
+  if (typeof part === "number") return `[${part}]`;
+  const name = shortened(String(part));
+  return `.${/^[\w-]+$/.test(name) ? name : JSON.stringify(name)}`;
 }
 
 export function shortened(text: string): string {
@@ -47,10 +64,12 @@ export function suggestion(word: string, known: readonly string[]): string {
 }
 
 export function object<Shape extends z.ZodRawShape>(shape: Shape, noun = "field") {
+  const names = Object.keys(shape);
+  const what = names.length > 0 && names.length <= 5 ? `a JSON object: {${names.join(", ")}}` : "a JSON object";
   return z.strictObject(shape, {
     error: (issue) => {
-      if (issue.code !== "unrecognized_keys") return mustBe("a JSON object").error(issue);
-      return `is not a ${noun}. ${suggestion(issue.keys[0] ?? "", Object.keys(shape))}`;
+      if (issue.code !== "unrecognized_keys") return mustBe(what).error(issue);
+      return `is not a ${noun}. ${suggestion(issue.keys[0] ?? "", names)}`;
     },
   });
 }
@@ -62,16 +81,13 @@ export function list<S extends z.ZodType>(item: S, min: number, max: number) {
   return z.preprocess(stopIfLong, z.array(item, rule).min(min).max(max));
 }
 
-export function integer(min: number, max: number) {
-  return z
-    .int(mustBe(`a whole number from ${min} to ${max}`))
-    .min(min)
-    .max(max);
+export function integer(min: number, max: number, what = `a whole number from ${min} to ${max}`) {
+  return z.int(mustBeBare(what, /^\d+$/)).min(min).max(max);
 }
 
 export function decimal(min: number, max: number) {
   return z
-    .number(mustBe(`a number from ${min} to ${max}`))
+    .number(mustBeBare(`a number from ${min} to ${max}`, /^[\d.]+$/))
     .min(min)
     .max(max);
 }
@@ -80,7 +96,17 @@ export function oneOf<const T extends readonly string[]>(values: T) {
   return z.enum(values, mustBe(`one of: ${values.join(", ")}`));
 }
 
-export const flag = z.boolean(mustBe("true or false"));
+export const flag = z.boolean(mustBeBare("true or false", /^(true|false)$/));
+
+/** `meaning` follows "or null" in the error, as in "for no limit". */
+export function orNull<S extends z.ZodType>(schema: S, meaning: string) {
+  const { def } = schema._zod;
+  const error: typeof def.error = (issue) => {
+    const message = def.error?.(issue);
+    return typeof message === "string" ? message.replace(/^(must be .*)\.$/, `$1, or null ${meaning}.`) : message;
+  };
+  return schema.clone({ ...def, error }).nullable();
+}
 
 export const anyText = z.string(mustBe("a string"));
 
@@ -115,7 +141,8 @@ export const priority = integer(0, LIMITS.priority);
 export const delayMs = integer(0, LIMITS.delayMs);
 export const ttlMs = integer(1, LIMITS.delayMs);
 export const visibilityTimeoutMs = integer(0, LIMITS.visibilityTimeoutMs);
-export const time = integer(0, 2 ** 47);
+export const time = integer(0, 2 ** 47, "a time in epoch milliseconds, such as 1767225600000");
+export const seq = integer(0, 2 ** 47, "an event's seq, or the `next` of the page before");
 
 /** Query parameters arrive as text, or as a list of texts if repeated. */
 export const fromQuery = {

@@ -25,7 +25,8 @@ export function decodeUtf8(bytes: Uint8Array): string | undefined {
 /** JSON as people send it: with or without a byte-order mark, and with nothing at all counting as `{}`. */
 export function parseJson(input: string | Uint8Array): Json | Refusal {
   const decoded = typeof input === "string" ? input : decodeUtf8(input);
-  if (decoded === undefined) {
+  // UTF-16 with no byte-order mark can pass for UTF-8, but has a NUL beside its first character.
+  if (decoded === undefined || decoded.slice(0, 2).includes("\0")) {
     return refuse("invalid_request", "The JSON is not valid UTF-8. Save it as UTF-8, and give binary as bodyBase64.");
   }
   const text = decoded.trim() || "{}";
@@ -36,7 +37,7 @@ export function parseJson(input: string | Uint8Array): Json | Refusal {
     return { value, exactValue: () => (MAY_ROUND.test(text) ? JSON.parse(text, keepDigits) : value) };
   } catch (error) {
     const cause = (error as SyntaxError).message.toWellFormed();
-    return refuse("invalid_request", `That is not valid JSON: ${cause}.`);
+    return refuse("invalid_request", `That is not valid JSON: ${cause.replace(/ is not valid JSON$/, "")}.`);
   }
 }
 

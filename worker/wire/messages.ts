@@ -24,7 +24,10 @@ const headerMap = z.preprocess(
     return names.length > LIMITS.headers || names.includes("__proto__") ? null : input;
   },
   z.record(field.key, headerValue, {
-    error: `must be an object of up to ${LIMITS.headers} strings, with names of 1 to ${LIMITS.keyBytes} bytes other than __proto__.`,
+    error: ({ code }) =>
+      code === "invalid_key"
+        ? `is not a header's name. Use text of 1 to ${LIMITS.keyBytes} bytes.`
+        : `must be an object of up to ${LIMITS.headers} strings, with none named __proto__.`,
   }),
 );
 

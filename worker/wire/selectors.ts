@@ -22,6 +22,11 @@ export const selectorFields = {
 export const selectorParameters = {
   ...selectorFields,
   ids: field.fromQuery.list(messageId, LIMITS.batch).optional(),
+  filter: field.filter
+    .refine((filter) => !filter.split("/").includes(" "), {
+      error: "has a level that is only a space, which is what + means in a URL. There, write + as %2B.",
+    })
+    .optional(),
   fromAt: field.fromQuery.number(field.time).optional().describe(PERIOD),
   toAt: field.fromQuery.number(field.time).optional().describe(PERIOD),
 };

@@ -10,24 +10,25 @@ const backoff = field.object({
   onTimeout: field.flag.describe("Whether a timeout waits too."),
 });
 
+const breaker = field.object({ failures: field.integer(1, 1_000_000), cooldownMs: field.integer(1, LIMITS.delayMs) });
+
 export const deliverySettings = {
   visibilityTimeoutMs: field.visibilityTimeoutMs.describe("How long a lease lasts."),
   maxReceives: field
-    .integer(1, LIMITS.maxReceives)
-    .nullable()
+    .orNull(field.integer(1, LIMITS.maxReceives), "for no limit")
     .describe("When this receive fails, the delivery is dead."),
   backoff,
   lateAck: field.oneOf(["reject", "accept"]),
   guarantee: field.oneOf(["at-least-once", "at-most-once"]),
   maxInFlight: field.integer(1, LIMITS.maxInFlight).describe("The most leases that a pushed consumer holds."),
-  breaker: field
-    .object({ failures: field.integer(1, 1_000_000), cooldownMs: field.integer(1, LIMITS.delayMs) })
-    .nullable(),
-  maxDepth: field.integer(1, 1_000_000_000).nullable().describe("The most that may be delayed, ready or leased."),
+  breaker: field.orNull(breaker, "for none"),
+  maxDepth: field
+    .orNull(field.integer(1, 1_000_000_000), "for no limit")
+    .describe("The most that may be delayed, ready or leased."),
   overflow: field.oneOf(["reject", "drop-lowest", "drop-oldest"]),
   onExpire: field.oneOf(["dead-letter", "drop"]),
-  deadLetterQueue: field.name.nullable().describe("Another queue, to which dead letters move on."),
-  deadRetentionMs: field.delayMs.nullable(),
+  deadLetterQueue: field.orNull(field.name, "for none").describe("Another queue, to which dead letters move on."),
+  deadRetentionMs: field.orNull(field.delayMs, "to keep them"),
   paused: field.flag.describe("Sends go on, and receives get nothing."),
 };
 
@@ -36,7 +37,7 @@ const rule = field.object({ filter: field.filter, priority: field.priority.optio
 export const queueSettings = {
   ...deliverySettings,
   delayMs: field.delayMs,
-  ttlMs: field.ttlMs.nullable(),
+  ttlMs: field.orNull(field.ttlMs, "for none"),
   dedupWindowMs: field.integer(0, LIMITS.dedupWindowMs),
   historyMs: field
     .integer(0, 10 * LIMITS.delayMs)

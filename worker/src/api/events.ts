@@ -18,7 +18,7 @@ export const eventRoutes = [
       subscription: field.nameOrAll.default(ALL_SUBSCRIPTIONS),
       type: field.fromQuery.list(field.oneOf(EVENT_TYPES), EVENT_TYPES.length).optional(),
       ...selectorParameters,
-      after: field.fromQuery.number(field.time).default(0).describe("An event's `seq`."),
+      after: field.fromQuery.number(field.seq).default(0).describe("An event's `seq`."),
       limit: pageLimit,
     },
     reply: z.object({

@@ -1,6 +1,5 @@
 import { type OpenAPIHono, type RouteConfig, z } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import { LIMITS } from "../../durable/core/limits.ts";
 import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
 import type { Caller } from "../../durable/core/turn.ts";
 import type { Env } from "../../env.ts";
@@ -10,7 +9,8 @@ import { type Json, parseJson } from "../../wire/json.ts";
 import type { Action } from "../../wire/keys.ts";
 import { authenticate, bearerToken, callerOf, type Identity, refuseAction, refuseLimited } from "../auth.ts";
 import { QueueClient } from "../objects.ts";
-import { withBody } from "../request-body.ts";
+import { BODY_LIMITS, withBody } from "../request-body.ts";
+import { readQuery, refuseMisplaced } from "./query.ts";
 import { errorReply } from "./replies.ts";
 
 export type App = OpenAPIHono<{ Bindings: Env }>;
@@ -113,22 +113,18 @@ async function serve(each: AnyRoute, schemas: Schemas, c: Context<{ Bindings: En
   const refusal =
     each.needs === "everything" ? refuseLimited(identity) : refuseAction(identity, each.needs, params.queue);
   if (refusal) return refusal;
-  const query = field.check(schemas.query, queryOf(c));
+  const query = readQuery(request, schemas.query, each.body);
   if (isRefusal(query)) return query;
 
   const queue = new QueueClient(env, params.queue ?? "");
   const call = { env, request, identity, caller: callerOf(identity), queue, params, query: query.value };
-  return await withBody(request, each.takesBytes ? LIMITS.messageBytes : LIMITS.requestBytes, async (bytes) => {
+  return await withBody(request, each.takesBytes ? BODY_LIMITS.message : BODY_LIMITS.json, async (bytes) => {
     const json = each.takesBytes ? NO_JSON : parseJson(bytes);
     if (isRefusal(json)) return json;
-    const body = field.check(each.body ?? NO_BODY, json.value);
+    const schema = each.body ?? NO_BODY;
+    const body = refuseMisplaced(json.value, schema, query.value, schemas.query) ?? field.check(schema, json.value);
     return isRefusal(body) ? body : await each.handle({ ...call, body: body.value, json, bytes });
   });
-}
-
-function queryOf(c: Context): Record<string, string | string[]> {
-  const entries = Object.entries(c.req.queries());
-  return Object.fromEntries(entries.map(([name, values]) => [name, values.length === 1 ? (values[0] ?? "") : values]));
 }
 
 function documentOf(each: AnyRoute, { params, query }: Schemas): RouteConfig {
