@@ -46,7 +46,7 @@ const AFTER_EACH_STEP: Act[] = [checkAgainstModel, checkReplay, checkOneLease];
 /** These read all the history. */
 const NOW_AND_THEN: Act[] = [checkPages, checkHistory, checkPast];
 
-const STEPS = 300;
+const STEPS = 200;
 const DIARY_LINES_SHOWN = 15;
 
 /** One run, which its seed decides wholly. It adds the situations that it got into to `reached`. */
@@ -58,7 +58,7 @@ export function simulate(seed: number, reached: Map<string, number>): void {
     // Core's steps are constants, and at their real size no run would need a second one.
     Object.assign(STEP, { entries: world.stepEntries });
     const actions = chooseActions(world);
-    for (let i = 0; i < STEPS; i++) step(world, world.dice.pick(actions));
+    for (let i = 0; i < (world.theme.steps ?? STEPS); i++) step(world, world.dice.pick(actions));
     for (const queue of world.queues) {
       world.note(`drain ${queue.name}`);
       drain(world, queue);

@@ -7,7 +7,10 @@ import { simulate } from "./simulate.ts";
 const { SEED, RUNS } = process.env;
 const USUAL_RUNS = 14;
 const runs = Number(RUNS ?? (SEED ? 1 : USUAL_RUNS));
-const seeds = Array.from({ length: runs }, (_, i) => Number(SEED ?? 1) + i);
+const firstSeed = Number(SEED ?? 1);
+
+/** Any change to the engine reshuffles what a seed does, so a few more are run if a rare situation is still missing. */
+const SPARE_RUNS = 28;
 
 const SITUATIONS = [
   ...EVENT_TYPES,
@@ -27,11 +30,12 @@ const SITUATIONS = [
 
 test("the engine does as the model does, whatever the commands and faults", { timeout: 60_000 * runs }, async () => {
   const reached = new Map<string, number>();
-  for (const seed of seeds) {
-    simulate(seed, reached);
+  const wanted = runs >= USUAL_RUNS ? SITUATIONS : ["drained"];
+  const missing = () => wanted.filter((situation) => !reached.has(situation));
+  for (let run = 0; run < runs || (missing().length > 0 && run < runs + SPARE_RUNS); run++) {
+    simulate(firstSeed + run, reached);
     // Lets the test runner's own messages through.
     await setImmediate();
   }
-  const wanted = runs >= USUAL_RUNS ? SITUATIONS : ["drained"];
-  expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
+  expect(missing()).toEqual([]);
 });

@@ -6,6 +6,7 @@ export interface Theme {
   messages?: Record<string, unknown[]>;
   /** Actions that are several times as likely. */
   favours?: string[];
+  steps?: number;
   stepEntries?: number;
   storageLimitBytes?: number;
 }
@@ -31,6 +32,7 @@ const THEMES: Record<string, Theme> = {
       breaker: [null],
     },
     favours: ["receive", "redrive", "replay", "makeOffers", "deliverOffer", "deliverAnswer"],
+    steps: 450,
   },
   overdue: {
     settings: { ...FLOWING, breaker: [null], deadRetentionMs: [null], maxDepth: [null], maxReceives: [3, null] },
