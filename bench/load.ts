@@ -6,7 +6,7 @@ export const BATCH = 100;
 export const BODY = "x".repeat(100);
 
 export const ROUNDS = 5;
-const ROUND_MS = 3000;
+const ROUND_MS = 2000;
 
 /** One queue of some system, with its clients connected. */
 export interface Contender {

@@ -11,7 +11,7 @@ const SAMPLE_EVERY_MS = 250;
 const SAMPLES_WHILE_WORKED = 20;
 
 /** How far towards the next checkpoint each wake is taken. */
-const WAKE_POINTS = [0, 0.5, 0.9, 1];
+const WAKE_POINTS = [0, 0.5, 0.99, 1];
 
 /** A commit writes a row of the log and perhaps the alarm. One that writes more has made a checkpoint. */
 const PLAIN_COMMIT_ROWS = 2;
@@ -50,10 +50,12 @@ async function measureBacklog(run: Run, backlog: Backlog, extra?: Extra): Promis
   const wakes: Wake[] = [];
   for (const step of backlog.steps) wakes.push(...(await wakesAcrossCycle(foldq, queue, () => step(queue))));
   const rowsRead = Math.max(...wakes.map((wake) => wake.rowsRead));
+  const plainRows = Math.max(...wakes.map((wake) => (wake.checkpointed ? 0 : wake.rowsRead)));
+  const note = `${plainRows} where the receive made no checkpoint`;
   const wokenBytes = Math.max(...wakes.map((wake) => wake.liveBytes));
 
   const figures: Figure[] = [
-    { name: "read by a wake", value: rowsRead, unit: "rows", target: WAKE_ROWS, note: `${wakes.length} wakes` },
+    { name: "read by a wake", value: rowsRead, unit: "rows", target: WAKE_ROWS, note },
     { name: "memory after a wake", value: megabytes(wokenBytes), unit: "MB", target: MEMORY_MB },
     { name: "memory under load", value: megabytes(loadedBytes), unit: "MB", target: MEMORY_MB },
     { name: "stored, with history", value: sizeBytes / 1e6, unit: "MB" },
@@ -91,6 +93,8 @@ async function againstEmpty(run: Run, foldq: Foldq, queue: Queue): Promise<Figur
 
 interface Wake {
   rowsRead: number;
+  /** Whether its receive was the commit that brought on a checkpoint. */
+  checkpointed: boolean;
   liveBytes: number;
 }
 
@@ -105,7 +109,8 @@ async function wakesAcrossCycle(foldq: Foldq, queue: Queue, step: () => Promise<
     await queue.receive(1);
     commits += 1;
     const liveBytes = await inspector.liveBytes();
-    wakes.push({ rowsRead: (await queue.usage()).rowsRead, liveBytes });
+    const { rowsRead, rowsWritten } = await queue.usage();
+    wakes.push({ rowsRead, checkpointed: rowsWritten > PLAIN_COMMIT_ROWS, liveBytes });
   }
   return wakes;
 }

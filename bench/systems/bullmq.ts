@@ -3,17 +3,16 @@ import { BATCH, BODY, CLIENTS, type Contender } from "../load.ts";
 import type { Run } from "../run.ts";
 import type { RedisServer } from "./redis.ts";
 
-const QUEUE = "jobs";
-
 /**
- * `addBulk`, and workers that each take a batch's worth of jobs at once, since BullMQ has no batch receive or ack.
+ * `addBulk`, and a worker for each client that takes many jobs at once, since BullMQ has no batch receive or ack.
  * Completed jobs are kept, as Foldq's are.
  */
-export async function bullMq(run: Run, server: RedisServer): Promise<Contender> {
-  const admin = new Queue(QUEUE, { connection: server.connect() });
-  const producers = Array.from({ length: CLIENTS }, () => new Queue(QUEUE, { connection: server.connect() }));
+export async function bullMq(run: Run, server: RedisServer, concurrency: number): Promise<Contender> {
+  const name = `jobs-${concurrency}`;
+  const admin = new Queue(name, { connection: server.connect() });
+  const producers = Array.from({ length: CLIENTS }, () => new Queue(name, { connection: server.connect() }));
   const workers = producers.map(() => {
-    return new Worker(QUEUE, async () => {}, { connection: server.connect(), concurrency: BATCH });
+    return new Worker(name, async () => {}, { connection: server.connect(), concurrency });
   });
   run.defer(() => Promise.all([admin, ...producers, ...workers].map((each) => each.close())));
 
@@ -29,7 +28,7 @@ export async function bullMq(run: Run, server: RedisServer): Promise<Contender> 
   }
 
   return {
-    name: `BullMQ (Redis ${server.version})`,
+    name: `BullMQ, concurrency ${concurrency}`,
     async cycle(client) {
       const done = new Promise<void>((resolve) => waiting.push(resolve));
       await (producers[client] as Queue).addBulk(Array.from({ length: BATCH }, () => ({ name: "job", data: BODY })));

@@ -41,7 +41,9 @@ function driverOf(object, storage) {
     return rings;
   }
 
-  return { send, receive, cycle, pass };
+  const checkpointSeq = () => storage.sql.exec("SELECT max(id) AS id FROM checkpoints").one().id;
+
+  return { send, receive, cycle, pass, checkpointSeq };
 }
 
 /** A queue behind the real Worker, which need not exist. */

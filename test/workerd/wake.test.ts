@@ -1,7 +1,6 @@
 import { abortAllDurableObjects } from "cloudflare:test";
 import { createHash } from "node:crypto";
 import { expect, test } from "vitest";
-import { TUNING } from "../../worker/durable/store/tuning.ts";
 import { liveQueue } from "./live-queue.ts";
 
 /** Keys in no order, and the same on every run. */
@@ -16,17 +15,24 @@ async function rowsReadByWake(queue) {
   return (await queue.usage()).rowsRead;
 }
 
-/** Wakes the queue all the way round a checkpoint cycle, since a wake reads the most just before a checkpoint. */
-async function worstWake(queue, options?) {
-  const commitsPerWake = 10;
-  let worst = 0;
-  for (let commits = 0; commits <= TUNING.tailRows + commitsPerWake; commits += commitsPerWake) {
-    worst = Math.max(worst, await rowsReadByWake(queue));
-    await queue.drive(async ({ send }) => {
-      for (let sends = 1; sends < commitsPerWake; sends++) await send(1, options);
-    });
-  }
-  return worst;
+/** Sends one message at a time until a checkpoint is made, and gives how many that took. */
+function sendsToCheckpoint(queue, options) {
+  return queue.drive(async ({ send, checkpointSeq }) => {
+    const before = checkpointSeq();
+    let sends = 0;
+    for (; checkpointSeq() === before; sends++) await send(1, options);
+    return sends;
+  });
+}
+
+/** The two worst wakes: with the longest tail, and with a receive that itself falls due for the checkpoint. */
+async function worstWakes(queue, options?) {
+  await sendsToCheckpoint(queue, options);
+  const cycle = await sendsToCheckpoint(queue, options);
+  await queue.drive(async ({ send }) => {
+    for (let sends = 0; sends < cycle - 2; sends++) await send(1, options);
+  });
+  return [await rowsReadByWake(queue), await rowsReadByWake(queue)];
 }
 
 /** Otherwise a wake could read them all and pass. */
@@ -37,19 +43,19 @@ async function expectManyPages(queue) {
 
 test("with a large backlog, a wake and a receive read under 300 rows", async () => {
   const queue = await liveQueue();
-  for (let batch = 0; batch < 40; batch++) await queue.send(1000);
+  for (let batch = 0; batch < 50; batch++) await queue.send(1000);
   await expectManyPages(queue);
 
-  expect(await worstWake(queue)).toBeLessThan(300);
+  for (const rows of await worstWakes(queue)) expect(rows).toBeLessThan(300);
 });
 
 test("with many random dedup keys, a wake and a receive read under 300 rows", async () => {
   const queue = await liveQueue();
   const nextKey = scatteredKeys();
-  for (let batch = 0; batch < 20; batch++) await queue.send(1000, nextKey);
+  for (let batch = 0; batch < 30; batch++) await queue.send(1000, nextKey);
   await expectManyPages(queue);
 
   expect(await rowsReadByWake(queue)).toBeLessThan(300);
-  expect(await worstWake(queue, nextKey)).toBeLessThan(300);
+  for (const rows of await worstWakes(queue, nextKey)) expect(rows).toBeLessThan(300);
   expect(await queue.send(1, scatteredKeys())).toMatchObject([{ duplicate: true }]);
 });
