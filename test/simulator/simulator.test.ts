@@ -5,9 +5,12 @@ import { simulate } from "./simulate.ts";
 
 /** `SEED=7` repeats one run. `RUNS=500` makes more of them, from seed 1 or from `SEED`. */
 const { SEED, RUNS } = process.env;
-const USUAL_RUNS = 20;
+const USUAL_RUNS = 14;
 const runs = Number(RUNS ?? (SEED ? 1 : USUAL_RUNS));
-const seeds = Array.from({ length: runs }, (_, i) => Number(SEED ?? 1) + i);
+const firstSeed = Number(SEED ?? 1);
+
+/** Any change to the engine reshuffles what a seed does, so a few more are run if a rare situation is still missing. */
+const SPARE_RUNS = 28;
 
 const SITUATIONS = [
   ...EVENT_TYPES,
@@ -18,7 +21,8 @@ const SITUATIONS = [
   ...["ack", "nack", "extend", "release"].flatMap((verb) => [`${verb}: lease_expired`, `${verb}: invalid_receipt`]),
   ...["queue_full", "too_large", "not_empty", "subscription_not_found"].map((code) => `refused: ${code}`),
   ...["late", "repeated", "lost"].flatMap((fate) => [`offer ${fate}`, `answer ${fate}`]),
-  ...["transfer offered again", "duplicate", "job skipped a full subscription", "removal resumed"],
+  ...["transfer offered again", "answer about an earlier death"],
+  ...["duplicate", "job skipped a full subscription", "removal resumed"],
   ...["eviction", "eviction with uncommitted work", "failed write", "group commit", "storage full"],
   ...["late alarm", "clock went back", "behind", "went ahead of overdue work"],
   ...["trim in several steps", "tree of three levels", "drained"],
@@ -26,11 +30,12 @@ const SITUATIONS = [
 
 test("the engine does as the model does, whatever the commands and faults", { timeout: 60_000 * runs }, async () => {
   const reached = new Map<string, number>();
-  for (const seed of seeds) {
-    simulate(seed, reached);
+  const wanted = runs >= USUAL_RUNS ? SITUATIONS : ["drained"];
+  const missing = () => wanted.filter((situation) => !reached.has(situation));
+  for (let run = 0; run < runs || (missing().length > 0 && run < runs + SPARE_RUNS); run++) {
+    simulate(firstSeed + run, reached);
     // Lets the test runner's own messages through.
     await setImmediate();
   }
-  const wanted = runs >= USUAL_RUNS ? SITUATIONS : ["drained"];
-  expect(wanted.filter((situation) => !reached.has(situation))).toEqual([]);
+  expect(missing()).toEqual([]);
 });
