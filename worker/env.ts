@@ -1,3 +1,4 @@
+import { type Refusal, refuse } from "./durable/core/refusals.ts";
 import type { DirectoryObject } from "./durable/directory.ts";
 import type { QueueObject } from "./durable/queue.ts";
 
@@ -14,4 +15,19 @@ export interface Env {
 
 export function directoryOf(env: Env): DurableObjectStub<DirectoryObject> {
   return env.DIRECTORY.getByName("directory");
+}
+
+const PAID_PLAN_STORAGE_BYTES = 10_000_000_000;
+
+export function storageLimitOf(env: Env): number {
+  return Number(env.FOLDQ_STORAGE_LIMIT_BYTES || PAID_PLAN_STORAGE_BYTES);
+}
+
+/** A Worker that is set up wrongly refuses everything, and says why. */
+export function refuseEnv(env: Env): Refusal | undefined {
+  if (!env.FOLDQ_ADMIN_TOKEN?.trim()) {
+    return refuse("unavailable", "Foldq has no admin token. Set one: wrangler secret put FOLDQ_ADMIN_TOKEN");
+  }
+  if (storageLimitOf(env) > 0) return undefined;
+  return refuse("unavailable", "FOLDQ_STORAGE_LIMIT_BYTES must be a number of bytes, such as 1000000000.");
 }

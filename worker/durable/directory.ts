@@ -3,6 +3,7 @@ import type { Env } from "../env.ts";
 import type { Key, NewKey } from "../wire/keys.ts";
 import { randomHex } from "./chance.ts";
 import type { ClockSetting } from "./clock.ts";
+import { Revocations } from "./revocations.ts";
 
 export interface QueueEntry {
   name: string;
@@ -14,6 +15,7 @@ const CLOCK = "clock";
 /** What a Worker cannot find out by itself: which queues exist, and the keys. It is never on a message's path. */
 export class DirectoryObject extends DurableObject<Env> {
   private readonly sql = this.ctx.storage.sql;
+  private readonly revocations = new Revocations(this.ctx.storage, this.env);
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -60,8 +62,21 @@ export class DirectoryObject extends DurableObject<Env> {
     return this.keys("WHERE id > ? ORDER BY id LIMIT ?", after, limit).map(({ secret: _, ...shown }) => shown);
   }
 
-  revokeKey(id: string): boolean {
-    return this.sql.exec("DELETE FROM keys WHERE id = ?", id).rowsWritten > 0;
+  /** For a socket. The queue will be told if the key is revoked. */
+  lendKey(id: string, queue: string): Key | undefined {
+    const key = this.findKey(id);
+    if (key) this.revocations.note(id, queue);
+    return key;
+  }
+
+  async revokeKey(id: string): Promise<boolean> {
+    const existed = this.sql.exec("DELETE FROM keys WHERE id = ?", id).rowsWritten > 0;
+    await this.revocations.revoke(id);
+    return existed;
+  }
+
+  override alarm(): Promise<void> {
+    return this.revocations.tell();
   }
 
   /** A local server's time. It carries on from where it was when the server last ran, whichever clock that had. */

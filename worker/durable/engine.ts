@@ -1,7 +1,8 @@
 import { type Answer, answer, type Query } from "./core/answer.ts";
 import { type Command, decide, mustWaitForTimers, type Reply } from "./core/decide.ts";
+import type { Event } from "./core/events.ts";
 import { first } from "./core/maps.ts";
-import { isRefusal, queueNotFound, type Refusal, refuse } from "./core/refusals.ts";
+import { isRefusal, queueNotFound, type Refusal } from "./core/refusals.ts";
 import { nextDeadline, settle } from "./core/rules/timers.ts";
 import type { State } from "./core/state.ts";
 import type { Turn } from "./core/turn.ts";
@@ -30,6 +31,8 @@ export const BEHIND = Symbol("behind");
  * shown to anyone before. After any throw, call `forget`.
  */
 export class Engine {
+  /** Told of each new event as it is folded, and so before it is stored. It must not run a command. */
+  onEvent: ((event: Event) => unknown) | undefined;
   /** Undefined until it is needed, and null if the queue does not exist. */
   private opened: { store: Store; trimmer: Trimmer } | null | undefined;
 
@@ -62,13 +65,10 @@ export class Engine {
     const turn = this.turnOn(store);
     if (!settle(turn) && mustWaitForTimers(turn, command)) return BEHIND;
     if (command.type === "create") return decide(turn, { ...command, type: "configure" }) as Reply<C>;
-    if (command.type === "send" || command.type === "offer") {
-      const refusal = this.refuseForStorage(store, turn.now);
-      if (refusal && command.type === "send") return refusal;
-      if (refusal) return decide(this.turnOn(store), { ...command, storageError: refusal.error.message });
-    }
-    // Making room may have logged an event at a later time.
-    return decide(store.state.head.at > turn.now ? this.turnOn(store) : turn, command);
+    if (command.type !== "send" && command.type !== "publish" && command.type !== "offer") return decide(turn, command);
+    const storageError = this.storageError(store, turn.now);
+    // A new turn, since making room may have logged an event at a later time.
+    return decide(this.turnOn(store), { ...command, storageError });
   }
 
   read<Q extends Query>(query: Q): Answer<Q> | Refusal | typeof BEHIND {
@@ -125,17 +125,21 @@ export class Engine {
     const { state } = store;
     const { random, token } = this.host;
     const now = Math.max(this.host.now(), state.head.at);
-    return { state, now, random, token, emit: (event, message) => store.append(event, message) };
+    const emit: Turn["emit"] = (event, message) => {
+      store.append(event, message);
+      this.onEvent?.(event);
+    };
+    return { state, now, random, token, emit };
   }
 
   /** History goes first, and only then are sends refused. */
-  private refuseForStorage(store: Store, now: number): Refusal | undefined {
+  private storageError(store: Store, now: number): string | undefined {
     const isFull = () => store.sizeBytes > this.host.storageLimitBytes * SEND_REFUSAL_FRACTION;
     if (!isFull()) return undefined;
     this.opened?.trimmer.demand();
     this.opened?.trimmer.step(now);
     if (!isFull()) return undefined;
     const problem = `Queue ${this.host.name} is near its storage limit of ${this.host.storageLimitBytes} bytes.`;
-    return refuse("queue_full", `${problem} Sends resume once messages are acked or purged.`);
+    return `${problem} Sends resume once messages are acked or purged.`;
   }
 }

@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { directoryOf, type Env } from "../env.ts";
+import { directoryOf, type Env, storageLimitOf } from "../env.ts";
 import { Alarm } from "./alarm.ts";
 import { random, token } from "./chance.ts";
 import { Clock, type ClockSetting } from "./clock.ts";
@@ -25,9 +25,18 @@ import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
 import { LongPolls } from "./transport/long-polls.ts";
+import { Pollers } from "./transport/pollers.ts";
+import { Absences } from "./transport/sockets/absences.ts";
+import { CLOSE } from "./transport/sockets/connection.ts";
+import { type Consumers, type ListConsumers, listConsumers } from "./transport/sockets/consumers.ts";
+import { Hub } from "./transport/sockets/hub.ts";
+import { Logins } from "./transport/sockets/logins.ts";
+import { Presences } from "./transport/sockets/presences.ts";
+import { connect, UPGRADE_HEADER, upgrade } from "./transport/sockets/upgrade.ts";
 import { Upkeep } from "./upkeep.ts";
 
-const DEFAULT_STORAGE_LIMIT_BYTES = 10_000_000_000;
+/** An event has 30 s of CPU. What is left after this many steps goes on under the next alarm. */
+const STEPS_PER_ALARM = 100;
 
 /** Under traffic, trimming rides on commits and needs no alarm of its own. */
 const TRIM_SLACK_MS = 60_000;
@@ -48,14 +57,23 @@ export class QueueObject extends DurableObject<Env> {
     name: this.name,
     disk: this.disk,
     tuning: TUNING,
-    storageLimitBytes: Number(this.env.FOLDQ_STORAGE_LIMIT_BYTES) || DEFAULT_STORAGE_LIMIT_BYTES,
+    storageLimitBytes: storageLimitOf(this.env),
     now: () => this.clock.now(),
     random,
     token,
   });
   private readonly runner = new Runner(this.engine);
   private readonly jobs = new Jobs(this.runner);
-  private readonly polls = new LongPolls(this.runner, this.clock);
+  private readonly pollers = new Pollers(this.clock);
+  private readonly polls = new LongPolls(this.runner, this.clock, this.pollers);
+  private readonly hub = new Hub({
+    ctx: this.ctx,
+    runner: this.runner,
+    alarm: this.alarms,
+    logins: new Logins(this.env, this.name),
+    presences: new Presences(this.ctx.storage),
+    connect,
+  });
   private readonly upkeep = new Upkeep(this.runner, this.clock, this.alarms, [
     { dueAt: () => this.engine.agenda().timers, step: () => this.runner.perform(() => this.engine.settle()) },
     {
@@ -64,6 +82,7 @@ export class QueueObject extends DurableObject<Env> {
       slackMs: TRIM_SLACK_MS,
     },
     this.jobs,
+    new Absences(this.runner, this.hub),
     new Forwarder(this.runner, async (target, offer) => {
       return (await this.env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
     }),
@@ -71,7 +90,7 @@ export class QueueObject extends DurableObject<Env> {
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
-    this.runner.listeners.push(this.upkeep, this.polls);
+    this.runner.listeners.push(this.hub, this.upkeep, this.polls);
     void ctx.blockConcurrencyWhile(async () => {
       await this.alarms.load();
       if (env.FOLDQ_CLOCK) this.clock.setting = await directoryOf(env).clock();
@@ -95,13 +114,42 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   override async fetch(request: Request): Promise<Response> {
+    const wanted = request.headers.get(UPGRADE_HEADER);
+    if (wanted) return await upgrade(this.hub, this.runner, this.name, JSON.parse(decodeURIComponent(wanted)));
     const { command, waitMs } = await request.json<Poll>();
     return await this.polls.receive(command, waitMs, request.signal);
   }
 
   override async alarm(): Promise<void> {
     this.alarms.clear();
-    await this.upkeep.catchUp();
+    this.hub.sweep();
+    await this.upkeep.catchUp(STEPS_PER_ALARM);
+  }
+
+  override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
+    return this.hub.message(socket, data);
+  }
+
+  override webSocketClose(socket: WebSocket, code: number): Promise<void> {
+    return this.hub.closed(socket, code);
+  }
+
+  override webSocketError(socket: WebSocket): Promise<void> {
+    return this.hub.closed(socket, 1006);
+  }
+
+  consumers(query: ListConsumers): Promise<Consumers | Refusal> {
+    return this.runner.perform(() => {
+      if (!this.engine.state) return queueNotFound(this.name);
+      return this.engine.settle() ? listConsumers(this.hub, this.pollers, query) : BEHIND;
+    });
+  }
+
+  async revokeKey(id: string): Promise<void> {
+    this.hub.logins.revoke(id);
+    const ending = { how: "silenced", reason: "Its key was revoked.", code: CLOSE.refused } as const;
+    this.hub.attempt(() => this.hub.endAll(({ state }) => state.identity?.id === id, ending));
+    await this.runner.nextCommit();
   }
 
   /** The directory hears first, so a crash can leave a name with no queue but never a queue with no name. */
@@ -151,6 +199,9 @@ export class QueueObject extends DurableObject<Env> {
     await this.ctx.storage.deleteAll();
     this.alarms.clear();
     this.engine.forget();
+    this.hub.presences.erased();
+    this.pollers.clear();
+    this.hub.endAll(() => true, { how: "silenced", reason: "Its queue was deleted.", code: CLOSE.normal });
     await directoryOf(this.env).removeQueue(this.name);
   }
 }

@@ -6,6 +6,8 @@ import { StorageError } from "./store/disk.ts";
 
 /** What a transport is told. None of these may wait. */
 export interface Listener {
+  /** The last chance to add to the commit that is about to be made. */
+  committing?(): void;
   /** The disk has caught up with memory. Anything sent from here leaves only once that is durable. */
   committed(): void;
   /** Memory was dropped, with whatever had not been committed. */
@@ -55,6 +57,18 @@ export class Runner {
     }
   }
 
+  /** Does `work` on the engine and sees that a commit follows, for one that learns the outcome as a listener. */
+  attempt(work: () => void): void {
+    try {
+      work();
+    } catch (error) {
+      this.fail(error);
+      return;
+    }
+    void this.nextCommit();
+    if (this.engine.hasUncommitted && this.engine.store?.isFull) this.flush(false);
+  }
+
   /** Also how a long piece of work lets other commands in between its steps. */
   nextCommit(): Promise<Refusal | undefined> {
     if (this.batch) return this.batch.done;
@@ -71,6 +85,7 @@ export class Runner {
   /** A flush made early, because too much has gathered, leaves the batch to its timer, so that others still get in. */
   private flush(endsBatch: boolean): Refusal | undefined {
     try {
+      if (endsBatch) for (const listener of this.listeners) listener.committing?.();
       this.engine.commit();
       if (endsBatch) this.batch = undefined;
       this.isFresh = false;

@@ -17,11 +17,13 @@ export interface Chore {
 /** While work is under way in memory, the alarm is only there in case the object dies. */
 const CRASH_COVER_MS = 5000;
 
-const RETRY_AFTER_FAILURE_MS = 30_000;
+/** The quick tries come before the object can lose its memory, and with it their count. */
+const RETRY = { quickTries: 5, quickMs: 2000, slowMs: 3_600_000 };
 
 /** Runs each chore while it is due, and keeps the alarm ahead of them all. */
 export class Upkeep implements Listener {
   private readonly running = new Map<Chore, Promise<unknown>>();
+  private failures = 0;
 
   constructor(
     private readonly runner: Runner,
@@ -38,23 +40,30 @@ export class Upkeep implements Listener {
       if (dueAt <= now && !this.running.has(chore)) this.running.set(chore, this.work(chore));
       alarmAt = Math.min(alarmAt, (dueAt <= now ? now + CRASH_COVER_MS : dueAt) + (chore.slackMs ?? 0));
     }
-    if (alarmAt !== Infinity && !this.clock.isManual) this.alarm.cover(this.clock.wallTimeOf(alarmAt));
+    if (alarmAt === Infinity) return;
+    // A manual clock needs no alarm, but the server may next be started without one.
+    const { isManual } = this.clock;
+    this.alarm.cover(isManual ? Date.now() + Math.max(CRASH_COVER_MS, alarmAt - now) : this.clock.wallTimeOf(alarmAt));
   }
 
-  /** Damage does not pass with time, and retrying it would wake the object for ever. */
+  /** A fault that outlasts a few quick tries is tried seldom, and damage not at all: each try wakes the object. */
   failed(_: Refusal, error: unknown): void {
-    if (!(error instanceof StorageError) && !this.clock.isManual) this.alarm.cover(Date.now() + RETRY_AFTER_FAILURE_MS);
+    if (error instanceof StorageError) return;
+    this.failures += 1;
+    this.alarm.cover(Date.now() + (this.failures <= RETRY.quickTries ? RETRY.quickMs : RETRY.slowMs));
   }
 
-  /** Does all that is due, and says whether there was anything. It never throws. */
-  async catchUp(): Promise<boolean> {
-    let didWork = false;
-    while (!(await this.runner.nextCommit()) && this.running.size > 0) {
+  /** Does what is due, for up to `maxRounds` steps of each chore, and says whether there was any. It never throws. */
+  async catchUp(maxRounds = Infinity): Promise<boolean> {
+    let rounds = 0;
+    while (!(await this.runner.nextCommit()) && rounds < maxRounds) {
       const outcomes = await Promise.all(this.running.values());
-      if (outcomes.some(isRefusal)) break;
-      didWork = true;
+      if (outcomes.some(isRefusal)) return false;
+      this.failures = 0;
+      if (outcomes.length === 0) break;
+      rounds += 1;
     }
-    return didWork;
+    return rounds > 0;
   }
 
   /** One step. The commit after it starts the next, if the chore is still due. */

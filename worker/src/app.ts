@@ -1,5 +1,6 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
 import { refuse } from "../durable/core/refusals.ts";
+import { refuseEnv } from "../env.ts";
 import { errorResponse } from "../wire/errors.ts";
 import { shortened } from "../wire/fields.ts";
 import { clockRoutes } from "./api/clock.ts";
@@ -11,6 +12,7 @@ import { messageRoutes } from "./api/messages.ts";
 import { queueRoutes } from "./api/queues.ts";
 import { errorReply } from "./api/replies.ts";
 import { type App, mount } from "./api/route.ts";
+import { consumerRoutes, mountSockets } from "./api/sockets.ts";
 import { subscriptionRoutes } from "./api/subscriptions.ts";
 import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
@@ -18,11 +20,9 @@ import { discardUnread } from "./request-body.ts";
 export const app: App = new OpenAPIHono({ strict: false });
 
 app.use(async (c, next) => {
-  if (c.env.FOLDQ_ADMIN_TOKEN?.trim()) await next();
-  else
-    c.res = errorResponse(
-      refuse("unavailable", "Foldq has no admin token. Set one: wrangler secret put FOLDQ_ADMIN_TOKEN"),
-    );
+  const refusal = refuseEnv(c.env);
+  if (refusal) c.res = errorResponse(refusal);
+  else await next();
   await discardUnread(c.req.raw);
 });
 
@@ -46,9 +46,12 @@ mount(app, [
   ...subscriptionRoutes,
   ...jobRoutes,
   ...eventRoutes,
+  ...consumerRoutes,
   ...keyRoutes,
   ...clockRoutes,
 ]);
+
+mountSockets(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
 app.doc31("/openapi.json", {

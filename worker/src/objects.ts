@@ -6,6 +6,8 @@ import type { StartJob } from "../durable/core/rules/jobs.ts";
 import type { Poll } from "../durable/queue.ts";
 import type { JobResult } from "../durable/transport/jobs.ts";
 import type { List } from "../durable/transport/lists.ts";
+import type { Consumers, ListConsumers } from "../durable/transport/sockets/consumers.ts";
+import { UPGRADE_HEADER, type Upgrade } from "../durable/transport/sockets/upgrade.ts";
 import type { Env } from "../env.ts";
 
 /** How Cloudflare marks what an object's stub throws. */
@@ -30,7 +32,8 @@ export async function retrying<T>(call: () => Promise<T>): Promise<T> {
 }
 
 export function refusalForThrown(error: unknown): Refusal {
-  if ((error as StubError).overloaded)
+  // An object that ran out of memory is marked `overloaded` too, but it may have done the call first.
+  if ((error as StubError).overloaded && /is overloaded/.test(String(error)))
     return refuse("overloaded", "The queue is overloaded. Slow down, or use batches.");
   console.error(error);
   return refuse("unavailable", "The call was cut short, and may or may not have happened. Try it again.");
@@ -70,6 +73,15 @@ export class QueueClient {
 
   poll(poll: Poll, signal: AbortSignal): Promise<Response> {
     return this.stub.fetch("https://queue/receive", { method: "POST", body: JSON.stringify(poll), signal });
+  }
+
+  upgrade(upgrade: Upgrade): Promise<Response> {
+    const headers = { upgrade: "websocket", [UPGRADE_HEADER]: encodeURIComponent(JSON.stringify(upgrade)) };
+    return retrying(() => this.stub.fetch("https://queue/socket", { headers }));
+  }
+
+  consumers(query: ListConsumers): Promise<Consumers | Refusal> {
+    return retrying<Consumers | Refusal>(() => this.stub.consumers(query));
   }
 
   private get stub() {

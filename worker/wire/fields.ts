@@ -129,7 +129,9 @@ export const NAME = /^[\w-][\w.-]{0,79}$/;
 const NAME_RULE = "1 to 80 of A-Z, a-z, 0-9, _, . and -, not starting with a dot";
 
 export const name = matching(NAME, NAME_RULE);
-export const nameOrAll = matching(/^(\*|[\w-][\w.-]{0,79})$/, `* or ${NAME_RULE}`);
+/** Those that sockets make can be read, changed and deleted like any other, but not made or received from. */
+export const anySubscription = matching(/^([\w-][\w.-]{0,79}|(mqtt|ws|share):.{1,1100})$/s, NAME_RULE);
+export const nameOrAll = matching(/^(\*|[\w-][\w.-]{0,79}|(mqtt|ws|share):.{1,1100})$/s, `* or ${NAME_RULE}`);
 export const key = text(LIMITS.keyBytes);
 export const topic = text(LIMITS.topicBytes, `text of 1 to ${LIMITS.topicBytes} bytes, with no + or #`, isTopic);
 export const filter = text(

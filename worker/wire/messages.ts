@@ -56,6 +56,11 @@ export const messageFields = {
   delayMs: field.delayMs.optional(),
   ttlMs: field.ttlMs.optional().describe("Counted from the end of the delay."),
   dedupKey: field.key.optional().describe("A repeat within `dedupWindowMs` stores nothing."),
+  retain: field.flag
+    .optional()
+    .describe("Keep it as its topic's last value, for new subscribers. An empty one clears that."),
+  responseTopic: field.topic.optional().describe("For MQTT 5's request and response."),
+  correlationBase64: base64.max(1368, { error: "must be at most 1,024 bytes." }).optional(),
   groupKey: field.key.optional().describe("Messages with the same one go out one at a time, in order."),
 };
 
@@ -102,6 +107,9 @@ export function newMessages(inputs: MessageInput[], exactInputs: () => { body?: 
       message.body = JSON.stringify(exact[i]?.body);
       message.contentType ??= "application/json";
     }
+    const { responseTopic, correlationBase64 } = input;
+    if (responseTopic !== undefined || correlationBase64 !== undefined)
+      message.mqtt = { responseTopic, correlationBase64 };
     if (headers === undefined && headerList === undefined) return message;
     const list = headerList?.map(({ name, value, valueBase64 = "", type }) => ({
       name,
@@ -146,16 +154,21 @@ export function messageJson(id: string, message: Message) {
     groupKey: message.groupKey ?? null,
     sentAt: message.sentAt,
     origin: message.extra?.origin,
+    responseTopic: message.extra?.mqtt?.responseTopic,
+    correlationBase64: message.extra?.mqtt?.correlationBase64,
   };
 }
 
-export function receivedJson({ id, message, receipt, priority, receives, replays, leaseExpiresAt }: Received) {
-  return Object.assign(messageJson(id, message), {
+export function receivedJson(received: Received) {
+  const { receipt, priority, receives, replays, leaseExpiresAt = null } = received;
+  const retained = received.fromRetained || undefined;
+  return Object.assign(messageJson(received.id, received.message), {
     receipt,
     priority,
     receives,
     replays,
-    leaseExpiresAt: leaseExpiresAt ?? null,
+    leaseExpiresAt,
+    retained,
   });
 }
 

@@ -1,5 +1,6 @@
 import { MESSAGE_ID } from "../durable/core/ids.ts";
 import { LIMITS } from "../durable/core/limits.ts";
+import { DEATH_REASONS } from "../durable/core/state.ts";
 import * as field from "./fields.ts";
 
 export const messageId = field.matching(MESSAGE_ID, "a message's id, as a send gave it");
@@ -31,6 +32,6 @@ export const selectorParameters = {
   toAt: field.fromQuery.number(field.time).optional().describe(PERIOD),
 };
 
-export const deathReason = field.oneOf(["max-receives", "expired", "rejected"]);
+export const deathReason = field.oneOf(DEATH_REASONS);
 
 export const pageLimit = field.fromQuery.number(field.integer(1, LIMITS.batch)).default(100);

@@ -103,6 +103,7 @@ function ackLate(model: Model, delivery, lease): boolean {
   if (!isSameRun || setting(model, subscription, "lateAck") === "reject") return false;
   if (isEnded(delivery)) return delivery.state === "acked";
   delivery.consumer = lease.consumer;
+  lease.isAcked = true;
   move(model, delivery, "acked");
   return true;
 }

@@ -1,12 +1,12 @@
-import { letGo, push, takeOver } from "./rules/push.ts";
-import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
-import { addGrants, closeSession, openSession, removeGrants } from "./rules/sessions.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
+import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
 import { offer, settleTransfers } from "./rules/forwarding.ts";
 import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
 import { ack, extend, nack, release } from "./rules/leases.ts";
+import { letGo, push, takeOver } from "./rules/push.ts";
 import { receive } from "./rules/receive.ts";
 import { dependsOnDepth, send } from "./rules/send.ts";
+import { addGrants, closeSession, openSession, removeGrants } from "./rules/sessions.ts";
 import { trim } from "./rules/trim.ts";
 import type { Turn } from "./turn.ts";
 

@@ -55,7 +55,7 @@ export interface Restart {
 export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } & (
   | { type: "received"; consumer: string; token: string; leaseExpiresAt: number | undefined; hold: Hold | undefined }
   | { type: "confirmed"; consumer: string | undefined }
-  | { type: "acked"; consumer: string | undefined; late?: true }
+  | { type: "acked"; consumer: string | undefined; lateToken?: string }
   | { type: "ack-refused"; consumer: string | undefined }
   | { type: "extended"; consumer: string | undefined; leaseExpiresAt: number }
   | { type: "released"; consumer: string | undefined; readyAt: number | undefined }

@@ -74,7 +74,9 @@ export function retentionTimerKey(subscription: Subscription, defaults: Delivery
 }
 
 export function retainedTimerKey(position: string, { expiresAt, released }: Retained): string | undefined {
-  return expiresAt === undefined || released !== undefined ? undefined : numberKey(expiresAt) + TIMER.retained + position;
+  return expiresAt === undefined || released !== undefined
+    ? undefined
+    : numberKey(expiresAt) + TIMER.retained + position;
 }
 
 /** A name that users choose, as part of a key. Its length comes first, so that no such prefix starts another. */

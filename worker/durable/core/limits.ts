@@ -14,7 +14,8 @@ export const LIMITS = {
   headers: 128,
   batch: 1000,
   deliveriesPerSend: 20_000,
-  subscriptions: 25_000,
+  /** No more than one send can reach. */
+  subscriptions: 20_000,
   filters: 100,
   rules: 100,
   priority: 9,

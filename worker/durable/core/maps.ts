@@ -1,3 +1,5 @@
+import { STEP } from "./limits.ts";
+
 export type Entry<V> = readonly [key: string, value: V];
 
 /** All that the rules know of storage. Values are JSON, and are replaced rather than changed. */
@@ -35,4 +37,16 @@ export function justAfter(key: string): string {
 export function must<V>(value: V | undefined, what: string): V {
   if (value === undefined) throw new Error(`The queue's state is missing ${what}.`);
   return value;
+}
+
+/** A whole range, a step's worth at a time. The map may change meanwhile. */
+export function* entries<V>(map: OrderedMap<V>, from: string, to: string): Generator<Entry<V>> {
+  let cursor = from;
+  for (;;) {
+    const batch = map.range(cursor, to, STEP.entries);
+    yield* batch;
+    const last = batch[STEP.entries - 1];
+    if (last === undefined) return;
+    cursor = justAfter(last[0]);
+  }
 }

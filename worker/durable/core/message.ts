@@ -90,3 +90,17 @@ export function cutToBytes(text: string, maxBytes: number): string {
   }
   return kept;
 }
+
+/** JSON writes each of these as six characters. */
+// biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it looks for
+const ESCAPED = /[\0-\x07\x0b\x0e-\x1f]/;
+
+/** What a reply spends on a message besides its body, headers and topic. */
+const ENVELOPE_BYTES = 256;
+
+/** About the most that a message adds to a reply. */
+export function replyBytesOf({ body, headers, topic, size }: Message): number {
+  const escapes = (bytes: Bytes) => typeof bytes === "string" && ESCAPED.test(bytes);
+  const isEscaped = escapes(body) || headers?.some(({ value }) => escapes(value));
+  return (isEscaped ? 6 : 1) * size + topic.length + ENVELOPE_BYTES;
+}

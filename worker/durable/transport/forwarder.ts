@@ -3,14 +3,14 @@ import { type Offer, offerFor, type TransferAnswer, targetsOf } from "../core/ru
 import type { Runner } from "../runner.ts";
 import type { Chore } from "../upkeep.ts";
 
-const FIRST_RETRY_MS = 1000;
-const LONGEST_RETRY_MS = 300_000;
+const RETRY = { leastMs: 1000, mostMs: 3_600_000 };
+const OFFER_TIMEOUT_MS = 30_000;
 
 export type MakeOffer = (target: string, offer: Offer) => Promise<TransferAnswer[] | Refusal>;
 
 /** Carries dead letters to their `deadLetterQueue`. A target that cannot be reached holds up no other. */
 export class Forwarder implements Chore {
-  private readonly retries = new Map<string, { at: number; waitMs: number }>();
+  private readonly retries = new Map<string, number>();
 
   constructor(
     private readonly runner: Runner,
@@ -39,13 +39,18 @@ export class Forwarder implements Chore {
       this.retries.delete(target);
       return await this.runner.run({ type: "settleTransfers", source: offer.source, answers });
     }
-    const waitMs = Math.min(LONGEST_RETRY_MS, 2 * (this.retries.get(target)?.waitMs ?? FIRST_RETRY_MS / 2));
-    return await this.runner.perform(() => void this.retries.set(target, { at: engine.now() + waitMs, waitMs }));
+    // Waiting as long as it has already waited is a doubling that survives the loss of memory.
+    const waitedMs = engine.now() - (offer.transfers[0]?.origin.deadAt ?? 0);
+    this.retries.set(target, engine.now() + Math.min(RETRY.mostMs, Math.max(RETRY.leastMs, waitedMs)));
+    return undefined;
   }
 
   /** Undefined when it is not known what the target did. */
   private async answersTo(target: string, offer: Offer): Promise<TransferAnswer[] | undefined> {
-    const reply = await this.makeOffer(target, offer).catch((error) => console.error(error));
+    const { promise: timedOut, resolve } = Promise.withResolvers<undefined>();
+    const timer = setTimeout(() => resolve(undefined), OFFER_TIMEOUT_MS);
+    const reply = await Promise.race([this.makeOffer(target, offer).catch((error) => console.error(error)), timedOut]);
+    clearTimeout(timer);
     if (!isRefusal(reply)) return reply ?? undefined;
     if (reply.error.code !== "queue_not_found") return undefined;
     const refusal = `There is no queue named ${target}.`;
@@ -53,6 +58,6 @@ export class Forwarder implements Chore {
   }
 
   private retryAt(target: string): number {
-    return this.retries.get(target)?.at ?? 0;
+    return this.retries.get(target) ?? 0;
   }
 }

@@ -6,21 +6,24 @@ import type { Step } from "../core/queries/reading.ts";
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import type { Runner } from "../runner.ts";
 
-/** A search that finds little answers with a short page and a `next` after this many steps. */
+/** A search that finds little answers with a short page and a `next` once it has done this much. */
 const STEPS_PER_PAGE = 2000;
+const BODY_BYTES_PER_PAGE = 256 * 1024 * 1024;
 
 export type List = ListMessages | ListEvents;
 
 /** Fills one page of a list from bounded steps, and lets other commands in between them. */
 export async function readPage<Q extends List>(runner: Runner, query: Q): Promise<Answer<Q> | Refusal> {
   const page: Step<unknown> = { items: [], next: query.after ?? null, bytes: 0 };
-  for (let steps = 0; steps < STEPS_PER_PAGE; steps++) {
+  let bytesRead = 0;
+  for (let steps = 0; steps < STEPS_PER_PAGE && bytesRead < BODY_BYTES_PER_PAGE; steps++) {
     const rest: List = { ...query, after: page.next ?? undefined, limit: query.limit - page.items.length };
     const step = await runner.read(rest);
     if (isRefusal(step)) return step;
     if (page.items.length > 0 && page.bytes + step.bytes > LIMITS.replyBytes) break;
     page.items.push(...step.items);
     page.bytes += step.bytes;
+    bytesRead += step.bytesRead ?? 0;
     page.next = step.next;
     if (page.next === null || page.items.length >= query.limit) break;
     await scheduler.wait(0);

@@ -2,11 +2,12 @@ import { errorResponse, JSON_HEADERS } from "../../wire/errors.ts";
 import { receivedJson } from "../../wire/messages.ts";
 import type { Clock } from "../clock.ts";
 import { LIMITS } from "../core/limits.ts";
-import { isRefusal, type Refusal } from "../core/refusals.ts";
+import { isRefusal, type Refusal, refuse } from "../core/refusals.ts";
 import { allowance } from "../core/rules/breaker.ts";
 import { available, type Receive, type Received } from "../core/rules/receive.ts";
 import type { Listener, Runner } from "../runner.ts";
 import { HeldReply } from "./held-reply.ts";
+import type { Pollers } from "./pollers.ts";
 
 /** Each one holds a connection and a timer. */
 const MAX_WAITERS = 10_000;
@@ -32,14 +33,19 @@ export class LongPolls implements Listener {
   constructor(
     private readonly runner: Runner,
     private readonly clock: Clock,
+    private readonly pollers: Pollers,
   ) {}
 
   /** `waitMs` is by the wall's clock, even under the manual one. */
   async receive(command: Receive, waitMs: number, signal: AbortSignal): Promise<Response> {
     const result = await this.runner.run(command);
     if (isRefusal(result)) return errorResponse(result);
-    if (result.length > 0 || waitMs === 0 || this.waiters.size >= MAX_WAITERS) {
-      return new Response(replyText(result), { headers: JSON_HEADERS });
+    this.pollers.note(command);
+    if (result.length > 0 || waitMs === 0) return new Response(replyText(result), { headers: JSON_HEADERS });
+    if (this.waiters.size >= MAX_WAITERS) {
+      return errorResponse(
+        refuse("overloaded", `${MAX_WAITERS} receives are waiting already. Use fewer, each with a larger max.`),
+      );
     }
     const waiter: Waiter = {
       command,

@@ -1,10 +1,11 @@
 import { z } from "@hono/zod-openapi";
 import { refuse } from "../../durable/core/refusals.ts";
 import { directoryOf } from "../../env.ts";
+import { tokenOf } from "../../wire/access.ts";
 import * as field from "../../wire/fields.ts";
 import { keyFields } from "../../wire/keys.ts";
 import { pageLimit } from "../../wire/selectors.ts";
-import { forgetKey, tokenOf } from "../auth.ts";
+import { forgetKey } from "../auth.ts";
 import * as replies from "./replies.ts";
 import { route } from "./route.ts";
 

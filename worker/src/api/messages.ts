@@ -48,6 +48,7 @@ export const messageRoutes = [
       ttlMs: field.fromQuery.number(field.ttlMs).optional(),
       dedupKey,
       groupKey,
+      retain: field.fromQuery.flag.optional(),
     },
     reply: replies.sendResult,
     statuses: [201],

@@ -55,6 +55,8 @@ const message = z.object({
   headers: z.record(z.string(), z.string()),
   headerList: z.array(headerListItem).optional().describe("Given when `headers` would lose something."),
   groupKey: z.string().nullable(),
+  responseTopic: z.string().optional(),
+  correlationBase64: z.string().optional(),
   sentAt: z.int(),
   origin: z
     .object({
@@ -73,7 +75,12 @@ const message = z.object({
 const attempts = { priority: z.int(), receives: z.int(), replays: z.int() };
 
 export const received = message
-  .extend({ ...attempts, receipt: z.string(), leaseExpiresAt: z.int().nullable() })
+  .extend({
+    ...attempts,
+    receipt: z.string(),
+    leaseExpiresAt: z.int().nullable(),
+    retained: z.literal(true).optional().describe("It was its topic's last value when the subscription began."),
+  })
   .openapi("Received");
 
 export const listed = message
@@ -124,3 +131,27 @@ export const event = z
   .openapi("Event");
 
 export const key = z.object({ id: z.string(), ...keyFields, createdAt: z.int() }).openapi("Key");
+
+export const consumers = z.object({
+  consumers: z.array(
+    z
+      .object({
+        name: z.string(),
+        protocol: z.enum(["http", "json", "mqtt"]),
+        online: z.boolean(),
+        lastSeenAt: z.int(),
+        subscriptions: z.array(z.string()),
+        inFlight: z.int(),
+        backlog: z.int().describe("Delayed and ready, in its subscriptions."),
+        breaker: z.enum(["closed", "open", "half-open"]),
+        lastDisconnect: z.object({ reason: z.string(), at: z.int() }).nullable(),
+        lastRefusal: z.string().nullable().describe("The last thing that it was refused without being disconnected."),
+        contested: z.boolean().describe("Two devices seem to be taking this one name from each other."),
+      })
+      .openapi("Consumer"),
+  ),
+  refused: z
+    .array(z.object({ clientId: z.string().nullable(), reason: z.string(), at: z.int() }))
+    .describe("The latest connections that never logged in."),
+  next,
+});

@@ -3,11 +3,12 @@ import type { Context } from "hono";
 import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
 import type { Caller } from "../../durable/core/turn.ts";
 import type { Env } from "../../env.ts";
+import { callerOf, type Identity, refuseAction, refuseLimited } from "../../wire/access.ts";
 import { errorResponse, jsonResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
 import { type Json, parseJson } from "../../wire/json.ts";
 import type { Action } from "../../wire/keys.ts";
-import { authenticate, bearerToken, callerOf, type Identity, refuseAction, refuseLimited } from "../auth.ts";
+import { bearerToken, identify } from "../auth.ts";
 import { QueueClient } from "../objects.ts";
 import { BODY_LIMITS, withBody } from "../request-body.ts";
 import { readQuery, refuseMisplaced } from "./query.ts";
@@ -63,7 +64,7 @@ export function route<Query extends z.ZodRawShape, Body extends z.ZodType, Reply
   return definition as unknown as AnyRoute;
 }
 
-const PATH_PARAMETERS = { queue: field.name, subscription: field.name, id: field.key };
+const PATH_PARAMETERS = { queue: field.name, subscription: field.anySubscription, id: field.key };
 const NO_JSON: Json = { value: {}, exactValue: () => ({}) };
 const NO_BODY = field.object({});
 
@@ -105,7 +106,7 @@ interface Schemas {
 async function serve(each: AnyRoute, schemas: Schemas, c: Context<{ Bindings: Env }>): Promise<unknown> {
   const { env } = c;
   const request = c.req.raw;
-  const identity = await authenticate(env, bearerToken(request));
+  const identity = await identify(env, bearerToken(request));
   if (isRefusal(identity)) return identity;
   const params = c.req.param() as Record<string, string>;
   const checked = field.check(schemas.params, params);

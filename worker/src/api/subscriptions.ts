@@ -25,7 +25,15 @@ const putOrPatch = (method: "put" | "patch") =>
       const name = params.subscription ?? "";
       const outcome =
         refuseForwarding(identity, overrides) ??
-        (await queue.run({ type: "subscribe", caller, name, create: method === "put", filters, overrides, inherit }));
+        (await queue.run({
+          type: "subscribe",
+          caller,
+          name,
+          create: method === "put" && field.NAME.test(name),
+          filters,
+          overrides,
+          inherit,
+        }));
       if (isRefusal(outcome)) return outcome;
       const view = await queue.read({ type: "subscription", caller, name });
       return outcome.created && !isRefusal(view) ? jsonResponse(view, 201) : view;

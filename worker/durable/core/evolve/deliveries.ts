@@ -1,10 +1,10 @@
-import { evolveRetain, givenDelivery } from "./retained.ts";
 import type { DeliveryEvent, Sent } from "../events.ts";
 import { backlogKey, deliveryTimerKey, groupMemberKey, holdKey, isForwarding, outboxKey } from "../indexes.ts";
 import { type DeliveryKey, numberKey, subscriptionOf } from "../keys.ts";
 import { countsAt, deliveryAt, subscriptionAt } from "../lookups.ts";
 import { type Counts, type Delivery, type DeliveryState, shelfOf } from "../state.ts";
 import { type Fold, reindex } from "./fold.ts";
+import { evolveRetain, givenDelivery } from "./retained.ts";
 import { keepRemovedSubscription, replaceSubscription } from "./subscriptions.ts";
 import { newDelivery, transition } from "./transitions.ts";
 

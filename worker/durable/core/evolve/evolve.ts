@@ -1,10 +1,10 @@
-import { releaseRetained } from "./retained.ts";
 import type { Event, QueueEvent, Sent, UpkeepEvent } from "../events.ts";
 import { breakerTimerKey, exchangeKey } from "../indexes.ts";
 import { subscriptionAt } from "../lookups.ts";
 import { evolveDelivery, evolveSent } from "./deliveries.ts";
 import { type Fold, reindex } from "./fold.ts";
 import { evolveDedupForgotten, evolveTrimmed } from "./forgetting.ts";
+import { releaseRetained } from "./retained.ts";
 import { evolveConfigured, evolveSubscribed, evolveUnsubscribed, replaceSubscription } from "./subscriptions.ts";
 
 /** Folds one event into the state. It accepts all that the rules emit, and decides nothing. */

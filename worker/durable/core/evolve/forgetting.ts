@@ -1,8 +1,7 @@
 import type { EventOf } from "../events.ts";
 import { numberKey } from "../keys.ts";
-import { STEP } from "../limits.ts";
 import { countsAt, heldBy, isReferenced } from "../lookups.ts";
-import { type Entry, justAfter, type OrderedMap, withPrefix } from "../maps.ts";
+import { entries, withPrefix } from "../maps.ts";
 import type { Fold } from "./fold.ts";
 
 export function evolveDedupForgotten(state: Fold, { count }: EventOf<"dedup-forgotten">): void {
@@ -36,16 +35,5 @@ export function evolveTrimmed(state: Fold, { horizon, horizonAt, from, to }: Eve
     if (removed > horizon || heldBy(countsAt(state, id)) > 0) continue;
     state.removedSubscriptions.delete(id);
     state.counts.delete(id);
-  }
-}
-
-function* entries<V>(map: OrderedMap<V>, from: string, to: string): Generator<Entry<V>> {
-  let cursor = from;
-  for (;;) {
-    const batch = map.range(cursor, to, STEP.entries);
-    yield* batch;
-    const last = batch[STEP.entries - 1];
-    if (last === undefined) return;
-    cursor = justAfter(last[0]);
   }
 }

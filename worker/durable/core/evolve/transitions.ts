@@ -29,7 +29,11 @@ export function newDelivery(start: Start, at: number, seq: number, blocked: true
 }
 
 /** What one event makes of one delivery. */
-export function transition(before: Delivery, event: Exclude<DeliveryEvent, { type: "retained-given" }>, seq: number): Delivery {
+export function transition(
+  before: Delivery,
+  event: Exclude<DeliveryEvent, { type: "retained-given" }>,
+  seq: number,
+): Delivery {
   const next = copyOf(before);
   next.last = seq;
   switch (event.type) {
@@ -46,7 +50,7 @@ export function transition(before: Delivery, event: Exclude<DeliveryEvent, { typ
       return next;
     case "acked":
       next.consumer = event.consumer;
-      return end(next, "acked", event.at, event.late ? undefined : before.token);
+      return end(next, "acked", event.at, event.lateToken ?? before.token);
     case "released":
       next.receives -= 1;
       return wait(next, event);

@@ -1,6 +1,7 @@
+import { noCounts } from "../evolve/fold.ts";
 import { LIMITS } from "../limits.ts";
 import { countsAt, deliveryAt, policyAt, subscriptionAt, subscriptionNamed } from "../lookups.ts";
-import { END, justAfter, withPrefix } from "../maps.ts";
+import { END, entries, justAfter } from "../maps.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import { oldestReady } from "../rules/capacity.ts";
 import type { Changes, DeliverySettings, QueueSettings } from "../settings.ts";
@@ -9,8 +10,8 @@ import { isWithin } from "../topics.ts";
 import type { Caller } from "../turn.ts";
 import type { Reading } from "./reading.ts";
 
-/** A queue's description lists this many. The list of subscriptions pages through them all. */
-const SUBSCRIPTIONS_SHOWN = 5000;
+/** What a subscription adds to a reply besides its filters. */
+const VIEW_BYTES = 800;
 
 export interface SubscriptionView {
   name: string;
@@ -51,17 +52,29 @@ export interface ListSubscriptions {
   limit: number;
 }
 
+/** It lists as many subscriptions as a reply holds, which is some 5,000. `listSubscriptions` pages through them all. */
 export function describeQueue(reading: Reading, { caller }: DescribeQueue): QueueView {
-  const { name, createdAt, settings, counts, subscriptionCount } = reading.state.head;
+  const { name, createdAt, settings, counts: totals } = reading.state.head;
+  const counts = caller.topics ? { ...noCounts(), sent: 0, unrouted: 0 } : { ...totals };
   const subscriptions: SubscriptionView[] = [];
+  let subscriptionCount = 0;
+  let bytes = 0;
   let oldestReadyAgeMs: number | null = null;
-  for (const [, subscription] of withPrefix(reading.state.subscriptions, "", LIMITS.subscriptions)) {
+  for (const [, subscription] of entries(reading.state.subscriptions, "", END)) {
     if (!isVisible(subscription, caller)) continue;
     const view = viewOf(reading, subscription);
+    subscriptionCount += 1;
+    // A key that is limited to topics learns nothing of the others.
+    if (caller.topics) for (const [name, count] of Object.entries(view.counts)) counts[name as keyof Counts] += count;
     if (view.oldestReadyAgeMs !== null) oldestReadyAgeMs = Math.max(oldestReadyAgeMs ?? 0, view.oldestReadyAgeMs);
-    if (subscriptions.length < SUBSCRIPTIONS_SHOWN) subscriptions.push(view);
+    bytes += bytesOf(subscription);
+    if (bytes <= LIMITS.replyBytes) subscriptions.push(view);
   }
-  return { name, createdAt, settings, counts: { ...counts }, oldestReadyAgeMs, subscriptionCount, subscriptions };
+  return { name, createdAt, settings, counts, oldestReadyAgeMs, subscriptionCount, subscriptions };
+}
+
+function bytesOf({ filters }: Subscription): number {
+  return filters.reduce((sum, filter) => sum + filter.length, VIEW_BYTES);
 }
 
 export function describeSubscription(reading: Reading, query: DescribeSubscription): SubscriptionView | Refusal {
@@ -71,10 +84,17 @@ export function describeSubscription(reading: Reading, query: DescribeSubscripti
 
 export function listSubscriptions(reading: Reading, { caller, after, limit }: ListSubscriptions) {
   const names = reading.state.names.range(after === undefined ? "" : justAfter(after), END, limit + 1);
-  const page = names.slice(0, limit).map(([, id]) => subscriptionAt(reading.state, id));
+  const page: Subscription[] = [];
+  let bytes = 0;
+  for (const [, id] of names.slice(0, limit)) {
+    if (bytes > LIMITS.replyBytes) break;
+    const subscription = subscriptionAt(reading.state, id);
+    page.push(subscription);
+    bytes += bytesOf(subscription);
+  }
   return {
     subscriptions: page.filter((each) => isVisible(each, caller)).map((each) => viewOf(reading, each)),
-    next: names.length > limit ? (page.at(-1)?.name ?? null) : null,
+    next: names.length > page.length ? (page.at(-1)?.name ?? null) : null,
   };
 }
 

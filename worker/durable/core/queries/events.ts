@@ -61,7 +61,8 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
     if (query.types?.includes(event.type) === false || !eventMatches(event, selector, subscription)) continue;
     const about = messageAbout(entry);
     if (messages && (about === undefined || !messages.has(about))) continue;
-    if (items.length >= query.limit || bytesRead > STEP.messageBytes) return { items, next: String(seq - 1), bytes };
+    if (items.length >= query.limit || bytesRead > STEP.messageBytes)
+      return { items, next: String(seq - 1), bytes, bytesRead };
     if (asksAboutMessage(selector)) {
       const message = about === undefined ? undefined : state.message(about);
       bytesRead += message?.size ?? 0;
@@ -71,7 +72,7 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
     bytes += EVENT_BYTES + (event.type === "sent" ? event.subscriptions.length * 32 : 0);
   }
   const reached = logged.at(-1)?.seq ?? state.head.seq;
-  return { items, next: reached < state.head.seq ? String(reached) : null, bytes };
+  return { items, next: reached < state.head.seq ? String(reached) : null, bytes, bytesRead };
 }
 
 function messageAbout({ seq, event }: Logged): number | undefined {
@@ -109,6 +110,8 @@ export function viewOfEvent(state: State, logged: Logged): EventView {
 
 function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefined): object {
   if (event.type === "received") return { consumer: event.consumer, leaseExpiresAt: event.leaseExpiresAt };
+  if (event.type === "acked")
+    return { consumer: event.consumer, late: event.lateToken === undefined ? undefined : true };
   if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined, holder: undefined };
   switch (event.type) {
     case "sent": {
@@ -116,7 +119,18 @@ function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefi
       const subscriptions = event.subscriptions.map(nameOf);
       const unrouted = subscriptions.length === 0 || undefined;
       const dedupKey = dedup && unscopedDedupKey(dedup.key);
-      return { topic, by, subscriptions, unrouted, priority, readyAt, expiresAt, groupKey, dedupKey, retain: event.retain && true };
+      return {
+        topic,
+        by,
+        subscriptions,
+        unrouted,
+        priority,
+        readyAt,
+        expiresAt,
+        groupKey,
+        dedupKey,
+        retain: event.retain && true,
+      };
     }
     case "created":
       return { settings: event.settings, by: event.by };

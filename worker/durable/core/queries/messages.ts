@@ -2,7 +2,7 @@ import { idOfMessage } from "../ids.ts";
 import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { subscriptionAt, subscriptionScope } from "../lookups.ts";
-import type { Message } from "../message.ts";
+import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Death, Delivery, DeliveryState, Selector, State } from "../state.ts";
 import type { Caller } from "../turn.ts";
@@ -48,22 +48,23 @@ export function listMessages({ state }: Reading, query: ListMessages): Step<List
   if (isRefusal(subscription)) return subscription;
   const selector = { ...query.selector, within: query.caller.topics };
   const selection = { subscription, states: query.states, selector };
-  const { found, next } = select(state, selection, query.after?.slice(1) ?? "", query.limit);
+  const { found, next, bytesRead } = select(state, selection, query.after?.slice(1) ?? "", query.limit);
 
   const items: Listed[] = [];
   let bytes = 0;
   for (const [key, delivery] of found) {
     const message = state.message(messageOf(key));
     if (message === undefined) continue;
-    if (bytes + message.size > LIMITS.replyBytes) return { items, next: cursorAt(key), bytes };
-    bytes += message.size;
+    const size = replyBytesOf(message);
+    if (items.length > 0 && bytes + size > LIMITS.replyBytes) return { items, next: cursorAt(key), bytes };
+    bytes += size;
     items.push({
       id: idOfMessage(state, messageOf(key), message),
       message,
       delivery: viewOfDelivery(state, key, delivery),
     });
   }
-  return { items, next: next === undefined ? null : cursorAt(next), bytes };
+  return { items, next: next === undefined ? null : cursorAt(next), bytes, bytesRead };
 }
 
 /** Safe in a URL, and like a receipt it starts with a letter. `.` sorts where the end of a key would. */

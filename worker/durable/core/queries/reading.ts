@@ -27,4 +27,6 @@ export interface Step<Item> {
   next: string | null;
   /** What the items will add to a reply. */
   bytes: number;
+  /** The size of the messages that it had to read to choose them. */
+  bytesRead?: number;
 }

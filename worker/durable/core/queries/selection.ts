@@ -18,6 +18,7 @@ export interface Found {
   found: Entry<Delivery>[];
   /** Where to look next, if the end has not been reached. */
   next: DeliveryKey | undefined;
+  bytesRead: number;
 }
 
 /** One bounded step of a search through deliveries, in the order in which they were sent. */
@@ -30,7 +31,7 @@ export function select(state: State, selection: Selection, from: DeliveryKey, li
     const [key, delivery] = entry;
     if (subscription !== undefined && subscriptionOf(key) !== subscription) continue;
     if (!states.includes(delivery.state) || !deliveryMatches(selector, delivery)) continue;
-    if (found.length >= limit || bytesRead > STEP.messageBytes) return { found, next: key };
+    if (found.length >= limit || bytesRead > STEP.messageBytes) return { found, next: key, bytesRead };
     if (asksAboutMessage(selector)) {
       const message = state.message(messageOf(key));
       bytesRead += message?.size ?? 0;
@@ -38,7 +39,7 @@ export function select(state: State, selection: Selection, from: DeliveryKey, li
     }
     found.push(entry);
   }
-  return { found, next };
+  return { found, next, bytesRead };
 }
 
 function candidatesFrom(state: State, { subscription, states, selector }: Selection, from: DeliveryKey) {

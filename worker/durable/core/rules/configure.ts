@@ -80,9 +80,15 @@ export function subscribe(turn: Turn, command: Subscribe): Configured | Refusal 
   if (isRefusal(found) && !(command.create && found.error.code === "subscription_not_found")) return found;
   const before = isRefusal(found) ? undefined : found;
   const filters = [...new Set(command.filters ?? before?.filters ?? ["#"])];
-  const refusal = refuseOutside(caller, filters) ?? refuseForwardingToSelf(head.name, command.overrides) ?? refuseOneMore(turn.state, name);
+  const refusal =
+    refuseOutside(caller, filters) ??
+    refuseForwardingToSelf(head.name, command.overrides) ??
+    refuseOneMore(turn.state, name);
   if (command.filters && !command.create && before?.grants) {
-    return refuse("invalid_request", `The filters of ${name} are its MQTT client's to choose. Change only its settings.`);
+    return refuse(
+      "invalid_request",
+      `The filters of ${name} are its MQTT client's to choose. Change only its settings.`,
+    );
   }
   if (refusal) return refusal;
 

@@ -1,12 +1,14 @@
 import { exchangeKey, prefixOf } from "../indexes.ts";
+import type { DeliveryKey } from "../keys.ts";
 import { deliveryAt } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
 import type { NewMessage } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
-import { ack, nack } from "./leases.ts";
+import { ack, nack, release } from "./leases.ts";
 import { receiptFor } from "./receipts.ts";
+import { prepareLease } from "./receive.ts";
 import { send } from "./send.ts";
 import { sessionName } from "./sessions.ts";
 
@@ -62,17 +64,32 @@ export interface AnswerPacket {
   clientId: string;
   packetId: number;
   /** `confirmed` is the middle of QoS 2: the client has it, and it must never be sent again. */
-  answer: "acked" | "confirmed" | { error: string };
+  answer: "acked" | "confirmed" | "released" | { error: string };
 }
 
 /** Says whether the packet id stood for a lease. */
 export function answerPacket(turn: Turn, { clientId, packetId, answer }: AnswerPacket): boolean {
-  const key = turn.state.holds.get(prefixOf(sessionName(clientId)) + packetId)?.delivery;
+  const key = deliveryUnder(turn.state, clientId, packetId);
   if (key === undefined) return false;
   const { token = "", hold, last, consumer } = deliveryAt(turn.state, key);
   const receipts = [receiptFor(key, token)];
   if (answer === "acked") ack(turn, { type: "ack", receipts });
+  else if (answer === "released") release(turn, { type: "release", receipts });
   else if (answer !== "confirmed") nack(turn, { type: "nack", receipts, reason: answer.error });
-  else if (!hold?.packet?.isConfirmed) turn.emit({ type: "confirmed", at: turn.now, delivery: key, prev: last, consumer });
+  else if (!hold?.packet?.isConfirmed)
+    turn.emit({ type: "confirmed", at: turn.now, delivery: key, prev: last, consumer });
   return true;
+}
+
+function deliveryUnder(state: State, clientId: string, packetId: number): DeliveryKey | undefined {
+  return state.holds.get(prefixOf(sessionName(clientId)) + packetId)?.delivery;
+}
+
+/** What a packet id stands for, so that it can be sent again. That costs no attempt. */
+export function heldUnder(state: State, clientId: string, packetId: number) {
+  const key = deliveryUnder(state, clientId, packetId);
+  if (key === undefined) return undefined;
+  const { token = "", hold, receives } = deliveryAt(state, key);
+  const { received } = prepareLease(state, key, token, undefined);
+  return hold?.packet && { packet: hold.packet, received: { ...received, receives } };
 }

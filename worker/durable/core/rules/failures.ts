@@ -1,15 +1,15 @@
-import { must } from "../maps.ts";
-import type { Message } from "../message.ts";
-import { isNotice } from "../topics.ts";
-import { announceDeath } from "./notices.ts";
 import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt } from "../lookups.ts";
+import { must } from "../maps.ts";
+import type { Message } from "../message.ts";
 import type { Backoff } from "../settings.ts";
 import type { Death, DeathReason, Delivery, State } from "../state.ts";
+import { isNotice } from "../topics.ts";
 import type { Turn } from "../turn.ts";
 import { noteFailure } from "./breaker.ts";
 import { leaveGroup } from "./groups.ts";
+import { announceDeath } from "./notices.ts";
 
 export interface Failure {
   type: "nacked" | "timed-out";
@@ -31,7 +31,9 @@ export function failLease(turn: Turn, key: DeliveryKey, held: Delivery, failure:
   const readyAt = waitMs > 0 ? failure.at + waitMs : undefined;
   const about = { at: turn.now, delivery: key, prev: held.last, consumer: held.consumer, readyAt };
   turn.emit(
-    failure.type === "nacked" ? { type: "nacked", ...about, error: failure.error } : { type: "timed-out", ...about, holder: held.hold?.holder },
+    failure.type === "nacked"
+      ? { type: "nacked", ...about, error: failure.error }
+      : { type: "timed-out", ...about, holder: held.hold?.holder },
   );
   if (death) deadLetter(turn, key, death);
   noteFailure(turn, key, held.consumer, failure.at);

@@ -111,7 +111,10 @@ function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefin
   if (admitted.route.subscriptions.length === 0) {
     return `No subscription of ${turn.state.head.name} matches the message's topic.`;
   }
-  store(turn, caller, { ...admitted, message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin } } });
+  store(turn, caller, {
+    ...admitted,
+    message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin } },
+  });
   return undefined;
 }
 

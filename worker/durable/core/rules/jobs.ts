@@ -1,4 +1,3 @@
-import { giveRetained } from "./retained.ts";
 import type { Restart } from "../events.ts";
 import { deliveryInBacklog, isForwarding } from "../indexes.ts";
 import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
@@ -12,6 +11,7 @@ import type { Caller, Turn } from "../turn.ts";
 import { changeBreaker } from "./breaker.ts";
 import { roomIn } from "./capacity.ts";
 import { groupHead, leaveGroup } from "./groups.ts";
+import { giveRetained } from "./retained.ts";
 
 /** Big jobs work in steps. One that needs a second step is in the state, and so resumes after a crash. */
 

@@ -57,6 +57,7 @@ const EXPIRED: LeaseResult = {
 /** The delivery that a genuine receipt names, and its lease if that is over. */
 interface Claim {
   key: DeliveryKey;
+  token: string;
   delivery: Delivery;
   past: Omit<PastLease, "seq"> | undefined;
 }
@@ -70,9 +71,9 @@ function claimOf(turn: Turn, receipt: string): Claim | undefined {
 
   // Its deadline may be among many that are still being settled.
   const delivery = settleDelivery(turn, key, found);
-  if (delivery.token !== token) return { key, delivery, past: turn.state.pastLeases.get(key + token) };
-  if (delivery.state === "leased") return { key, delivery, past: undefined };
-  return { key, delivery, past: { consumer: delivery.consumer, replays: delivery.replays, acked: true } };
+  if (delivery.token !== token) return { key, token, delivery, past: turn.state.pastLeases.get(key + token) };
+  if (delivery.state === "leased") return { key, token, delivery, past: undefined };
+  return { key, token, delivery, past: { consumer: delivery.consumer, replays: delivery.replays, acked: true } };
 }
 
 export function ack(turn: Turn, { receipts }: Ack): LeaseResult[] {
@@ -80,7 +81,7 @@ export function ack(turn: Turn, { receipts }: Ack): LeaseResult[] {
     const claim = claimOf(turn, receipt);
     if (!claim) return INVALID;
     const { key, delivery, past } = claim;
-    if (past) return ackLate(turn, key, delivery, past);
+    if (past) return ackLate(turn, claim, past);
     turn.emit({ type: "acked", at: turn.now, delivery: key, prev: delivery.last, consumer: delivery.consumer });
     leaveGroup(turn, key, delivery);
     noteSuccess(turn, key, delivery.consumer);
@@ -88,7 +89,7 @@ export function ack(turn: Turn, { receipts }: Ack): LeaseResult[] {
   });
 }
 
-function ackLate(turn: Turn, key: DeliveryKey, delivery: Delivery, past: Omit<PastLease, "seq">): LeaseResult {
+function ackLate(turn: Turn, { key, delivery, token }: Claim, past: Omit<PastLease, "seq">): LeaseResult {
   if (past.acked) return OK;
   const subscription = subscriptionOf(key);
   if (!turn.state.subscriptions.get(subscription)) return EXPIRED;
@@ -97,7 +98,7 @@ function ackLate(turn: Turn, key: DeliveryKey, delivery: Delivery, past: Omit<Pa
   if (policyAt(turn.state, subscription).lateAck === "accept" && past.replays === delivery.replays) {
     if (delivery.state === "acked") return OK;
     if (shelfOf(delivery.state) !== "ended") {
-      turn.emit({ type: "acked", ...about, late: true });
+      turn.emit({ type: "acked", ...about, lateToken: token });
       leaveGroup(turn, key, delivery);
       return OK;
     }

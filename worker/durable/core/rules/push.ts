@@ -90,7 +90,13 @@ function* seats(state: State, subscription: Subscription, takers: Iterable<Taker
 }
 
 /** Says whether the delivery was dealt with, so that the consumer may have another turn. */
-function offer(turn: Turn, seat: Seat, key: DeliveryKey, subscription: Subscription, policy: DeliverySettings): boolean {
+function offer(
+  turn: Turn,
+  seat: Seat,
+  key: DeliveryKey,
+  subscription: Subscription,
+  policy: DeliverySettings,
+): boolean {
   const { state, now } = turn;
   const { taker } = seat;
   const hasRoom = seat.held < (taker.maxInFlight ?? policy.maxInFlight) && seat.bytes < LIMITS.inFlightBytes;
@@ -98,7 +104,7 @@ function offer(turn: Turn, seat: Seat, key: DeliveryKey, subscription: Subscript
 
   // A session is sent a message again only when it reconnects, so its leases have no deadline.
   const forMs = Math.max(LIMITS.leastPushedLeaseMs, taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
-  const lease = prepareLease(turn, key, subscription.grants ? undefined : now + forMs);
+  const lease = prepareLease(state, key, turn.token(), subscription.grants ? undefined : now + forMs);
   const atMostOnce = policy.guarantee === "at-most-once";
   const terms = taker.terms(lease.received, atMostOnce);
   if (terms.kind === "later") return false;

@@ -4,7 +4,7 @@ import { type DeliveryKey, messageOf, type SubscriptionId } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
 import { must, withPrefix } from "../maps.ts";
-import type { Message } from "../message.ts";
+import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Delivery, Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
@@ -34,9 +34,6 @@ export interface Received {
   fromRetained: boolean;
 }
 
-/** What a reply spends on a message besides its body and headers. */
-const ENVELOPE_BYTES = 256;
-
 /** Up to `max` of the deliveries that can be leased now, best first. */
 export function available(state: State, subscription: SubscriptionId, max: number): DeliveryKey[] {
   if (policyAt(state, subscription).paused) return [];
@@ -57,9 +54,8 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   const leaseExpiresAt = atMostOnce ? now : now + (command.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
   let bytes = 0;
   for (const key of keys) {
-    const lease = prepareLease(turn, key, leaseExpiresAt);
-    const { message } = lease.received;
-    bytes += message.size + message.topic.length + ENVELOPE_BYTES;
+    const lease = prepareLease(state, key, turn.token(), leaseExpiresAt);
+    bytes += replyBytesOf(lease.received.message);
     if (bytes > LIMITS.replyBytes && received.length > 0) break;
     grantLease(turn, lease, consumer, atMostOnce);
     received.push(lease.received);
@@ -75,12 +71,10 @@ export interface Lease {
   received: Received;
 }
 
-export function prepareLease(turn: Turn, key: DeliveryKey, leaseExpiresAt: number | undefined): Lease {
-  const { state } = turn;
+export function prepareLease(state: State, key: DeliveryKey, token: string, leaseExpiresAt: number | undefined): Lease {
   const seq = messageOf(key);
   const message = must(state.message(seq), "a message's body");
   const delivery = deliveryAt(state, key);
-  const token = turn.token();
   const received = {
     id: idOfMessage(state, seq, message),
     receipt: receiptFor(key, token),

@@ -14,7 +14,11 @@ export function giveRetained(turn: Turn, { subscription = "", selector, began, c
   const { filter = "#" } = selector;
   if (!state.subscriptions.get(subscription)) return undefined;
   const start = filter.replace(/\/?[+#].*/s, "");
-  const entries = state.lastValues.range(cursor || start, start === filter ? justAfter(filter) : start + END, STEP.entries);
+  const entries = state.lastValues.range(
+    cursor || start,
+    start === filter ? justAfter(filter) : start + END,
+    STEP.entries,
+  );
   let bytesRead = 0;
   for (const [topic, seq] of entries) {
     if (bytesRead > STEP.messageBytes) return topic;

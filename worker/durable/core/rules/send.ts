@@ -125,7 +125,9 @@ export function store(turn: Turn, caller: Caller, admitted: Admitted): SendResul
       blockedIn: groupKey === undefined ? undefined : subscriptions.filter((id) => groupHead(state, id, groupKey)),
       dedup: dedupKey === undefined ? undefined : sighting(turn, dedupKey),
       id: message.extra?.id,
-      retain: message.extra?.retain ? { keeps: message.body.length > 0, replaces: state.lastValues.get(topic) } : undefined,
+      retain: message.extra?.retain
+        ? { keeps: message.body.length > 0, replaces: state.lastValues.get(topic) }
+        : undefined,
     },
     message,
   );
@@ -136,12 +138,16 @@ export function store(turn: Turn, caller: Caller, admitted: Admitted): SendResul
 
 function refuseTopic(caller: Caller, topic: string): Refusal | undefined {
   if (!isNotice(topic)) return refuseOutside(caller, [topic]);
-  return refuse("invalid_request", `Topics under ${NOTICE_PREFIX} are the queue's own, for its notices. Use another topic.`);
+  return refuse(
+    "invalid_request",
+    `Topics under ${NOTICE_PREFIX} are the queue's own, for its notices. Use another topic.`,
+  );
 }
 
 export function routeOf({ state }: Turn, topic: string, from?: SubscriptionId): Route {
   const { settings } = state.head;
-  const hearsItself = (id: SubscriptionId) => grantsFor(subscriptionAt(state, id), id, topic).some((grant) => !grant.noLocal);
+  const hearsItself = (id: SubscriptionId) =>
+    grantsFor(subscriptionAt(state, id), id, topic).some((grant) => !grant.noLocal);
   const subscriptions = route(state, topic).filter((id) => id !== from || hearsItself(id));
   const rules = settings.rules.filter((rule) => covers(rule.filter, topic));
   return {

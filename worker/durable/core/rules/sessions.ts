@@ -6,12 +6,11 @@ import { withPrefix } from "../maps.ts";
 import { byteLength } from "../message.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import type { Changes, DeliverySettings } from "../settings.ts";
-import type { Grant, Hold, State, Subscription } from "../state.ts";
+import type { Grant, State, Subscription } from "../state.ts";
 import { isFilter } from "../topics.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { startOwnJob } from "./jobs.ts";
 import { holdsOf, letGo, PACKET_IDS } from "./push.ts";
-import { prepareLease, type Received } from "./receive.ts";
 import { NAMESPACE, refuseOneMore, removeSubscription, saveSubscription } from "./subscriptions.ts";
 
 /** An MQTT session is a subscription named after its client. That name is also the holder of its leases. */
@@ -58,8 +57,8 @@ export interface OpenSession {
 
 export interface Opened {
   wasPresent: boolean;
-  /** What it was sent before and has not finished, in the order of sending. */
-  unfinished: { received: Received; hold: Hold }[];
+  /** The packet ids of what it was sent before and has not finished, in the order of sending. */
+  unfinished: number[];
 }
 
 export function openSession(turn: Turn, command: OpenSession): Opened | Refusal {
@@ -71,13 +70,8 @@ export function openSession(turn: Turn, command: OpenSession): Opened | Refusal 
   const wasPresent = sessionOf(state, clientId) !== undefined;
   if (command.isStored && !wasPresent) saveGrants(turn, clientId, [], caller.name);
 
-  const held = holdsOf(state, sessionName(clientId)).map(({ delivery: key }) => ({ key, ...deliveryAt(state, key) }));
-  const unfinished = held
-    .sort((one, other) => one.since - other.since)
-    .flatMap(({ key, hold, receives }) => {
-      // Sending it again costs no attempt.
-      return hold ? { received: { ...prepareLease(turn, key, undefined).received, receives }, hold } : [];
-    });
+  const held = holdsOf(state, sessionName(clientId)).map(({ delivery }) => deliveryAt(state, delivery));
+  const unfinished = held.sort((one, other) => one.since - other.since).flatMap(({ hold }) => hold?.packet?.id ?? []);
   return { wasPresent, unfinished };
 }
 
@@ -133,7 +127,9 @@ export function addGrants(turn: Turn, { caller, clientId, requests }: AddGrants)
 
 function grantOf(turn: Turn, caller: Caller, wanted: Omit<Grant, "group">): Grant | Refusal {
   const isShared = wanted.filter.startsWith("$share/");
-  const [, name, filter = ""] = isShared ? (wanted.filter.match(/^\$share\/([^/+#]+)\/(.*)$/s) ?? []) : ["", undefined, wanted.filter];
+  const [, name, filter = ""] = isShared
+    ? (wanted.filter.match(/^\$share\/([^/+#]+)\/(.*)$/s) ?? [])
+    : ["", undefined, wanted.filter];
   if (!isFilter(filter) || byteLength(wanted.filter) > LIMITS.topicBytes) {
     const rule = "+ stands for one whole level and a last # for the rest, and a shared one is $share/NAME/FILTER";
     return refuse("invalid_request", `A filter has 1 to ${LIMITS.topicBytes} bytes: ${rule}.`);
@@ -151,10 +147,15 @@ function joinGroup(turn: Turn, caller: Caller, name: string, filter: string, qos
   const existing = name.includes(":") ? undefined : findSubscription(state, name);
   if (existing === undefined) {
     const group = { name: `${NAMESPACE.group}${name}/${filter}`, filters: [filter], overrides: {} };
-    return state.names.get(group.name) ?? refuseOneMore(state, group.name) ?? saveSubscription(turn, group, caller.name);
+    return (
+      state.names.get(group.name) ?? refuseOneMore(state, group.name) ?? saveSubscription(turn, group, caller.name)
+    );
   }
   if (!existing.filters.includes(filter)) {
-    return refuse("invalid_request", `Subscription ${name} has other filters. Use $share/${name}/${existing.filters[0]}.`);
+    return refuse(
+      "invalid_request",
+      `Subscription ${name} has other filters. Use $share/${name}/${existing.filters[0]}.`,
+    );
   }
   if (qos === 0 && policyAt(state, existing.id).guarantee === "at-least-once") {
     return refuse("invalid_request", `Subscription ${name} is at-least-once, which QoS 0 cannot keep. Use QoS 1.`);

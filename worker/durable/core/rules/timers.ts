@@ -28,7 +28,8 @@ export function settle(turn: Turn): boolean {
     const then = turnAt(turn, due);
     if (timer[NUMBER_WIDTH] === TIMER.delivery) fire(then, id, deliveryAt(state, id), due);
     else if (timer[NUMBER_WIDTH] === TIMER.breaker) endCooldown(then, id);
-    else if (timer[NUMBER_WIDTH] === TIMER.retained) then.emit({ type: "retained-expired", at: then.now, message: numberAt(id) });
+    else if (timer[NUMBER_WIDTH] === TIMER.retained)
+      then.emit({ type: "retained-expired", at: then.now, message: numberAt(id) });
     else sweepDead(then, id);
   }
 }

@@ -99,7 +99,8 @@ export interface Disconnect {
   properties: Properties;
 }
 
-export type ClientPacket = Connect | Publish | Acknowledgement | Subscribe | Unsubscribe | Disconnect | { type: "pingreq" };
+export type ClientPacket =
+  Connect | Publish | Acknowledgement | Subscribe | Unsubscribe | Disconnect | { type: "pingreq" };
 
 /** Reasons are always MQTT 5's. For an older version the encoder writes the nearest that it has, or none. */
 export type ServerPacket =

@@ -1,0 +1,42 @@
+import type { Env } from "../env.ts";
+
+const PER_STEP = 100;
+const RETRY_MS = 10_000;
+
+/** Which queues have let a socket in with which key, so that revoking the key reaches every such socket. */
+export class Revocations {
+  constructor(
+    private readonly storage: DurableObjectStorage,
+    private readonly env: Env,
+  ) {
+    storage.sql.exec(`
+      CREATE TABLE IF NOT EXISTS lent (isRevoked INTEGER, id TEXT, queue TEXT, PRIMARY KEY (isRevoked, id, queue)) WITHOUT ROWID
+    `);
+  }
+
+  note(id: string, queue: string): void {
+    this.storage.sql.exec("INSERT OR IGNORE INTO lent VALUES (0, ?, ?)", id, queue);
+  }
+
+  async revoke(id: string): Promise<void> {
+    this.storage.sql.exec("UPDATE lent SET isRevoked = 1 WHERE isRevoked = 0 AND id = ?", id);
+    await this.tell();
+  }
+
+  /** Tells some of the queues that have yet to hear. The alarm sees to the rest, and to those that did not answer. */
+  async tell(): Promise<void> {
+    const { sql } = this.storage;
+    const query = "SELECT id, queue FROM lent WHERE isRevoked = 1 ORDER BY random() LIMIT ?";
+    const batch = sql.exec<{ id: string; queue: string }>(query, PER_STEP).toArray();
+    if (batch.length === 0) return;
+    await this.storage.setAlarm(Date.now() + RETRY_MS);
+    const outcomes = await Promise.allSettled(
+      batch.map(async ({ id, queue }) => {
+        await this.env.QUEUES.getByName(queue).revokeKey(id);
+        sql.exec("DELETE FROM lent WHERE isRevoked = 1 AND id = ? AND queue = ?", id, queue);
+      }),
+    );
+    const wasFull = batch.length === PER_STEP && outcomes.some(({ status }) => status === "fulfilled");
+    if (wasFull) await this.storage.setAlarm(Date.now() + 1);
+  }
+}

@@ -1,0 +1,220 @@
+import { callerOf, type Identity } from "../../../wire/access.ts";
+import { parseFrame } from "../../../wire/frames.ts";
+import { receivedJson } from "../../../wire/messages.ts";
+import type { SubscriptionId } from "../../core/keys.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { subscriptionAt } from "../../core/lookups.ts";
+import { must } from "../../core/maps.ts";
+import { byteLength } from "../../core/message.ts";
+import type { ListEvents } from "../../core/queries/events.ts";
+import { isRefusal, type Refusal, refuse } from "../../core/refusals.ts";
+import type { Taker } from "../../core/rules/push.ts";
+import { BEHIND } from "../../engine.ts";
+import { goOffline } from "../sockets/absences.ts";
+import { type Attachment, CLOSE, Connection, type Ending } from "../sockets/connection.ts";
+import { handleFrame } from "./ops.ts";
+
+/** How a socket consumes one subscription. */
+export interface Consuming {
+  subscription: SubscriptionId;
+  consumer: string;
+  /** The subscription is the consumer's own, made from a filter. */
+  isOwn: boolean;
+  maxInFlight: number | undefined;
+  maxFrameBytes: number;
+  visibilityTimeoutMs: number | undefined;
+}
+
+export interface JsonAttachment extends Attachment {
+  defaultFrameBytes: number;
+  consuming: Consuming[];
+  tail?: Omit<ListEvents, "type" | "caller" | "limit" | "selector"> & { after: string };
+  /** Bytes of deliveries pushed since it last answered one. */
+  unanswered: number;
+  /** Bytes that need no answer, sent since it was last heard, and when that count began. */
+  unheard: { bytes: number; since: number };
+}
+
+/** arduinoWebSockets closes the connection on a larger frame. */
+const ARDUINO_FRAME_BYTES = 15 * 1024;
+
+/** A message of the largest size fits, however it escapes. */
+export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
+
+/** Deliveries share a frame up to this size. */
+const SHARED_FRAME_BYTES = 256 * 1024;
+
+/** `send` never blocks, so a client that has stopped reading shows only in what it leaves unanswered. */
+const UNREAD_BYTES = 4 * LIMITS.inFlightBytes;
+
+const FRAMES_PER_STEP = 100;
+
+const [OPEN, SHUT] = ['{"op":"deliver","messages":[', "]}"];
+
+export function newJsonAttachment(base: Attachment, subprotocol: string | undefined): JsonAttachment {
+  const defaultFrameBytes = subprotocol === "arduino" ? ARDUINO_FRAME_BYTES : MAX_FRAME_BYTES;
+  return { ...base, defaultFrameBytes, consuming: [], unanswered: 0, unheard: { bytes: 0, since: 0 } };
+}
+
+/** A socket that speaks JSON frames. */
+export class JsonConnection extends Connection<JsonAttachment> {
+  override bufferedBytes = 0;
+  private readonly inbox: (string | Uint8Array)[] = [];
+  private deliveries = { texts: [] as string[], bytes: 0, room: 0 };
+
+  get holder(): string {
+    return this.state.id;
+  }
+
+  get identity(): Identity {
+    return must(this.state.identity, "a socket's identity");
+  }
+
+  override get isStreaming(): boolean {
+    return this.state.tail !== undefined;
+  }
+
+  take(data: string | ArrayBuffer): boolean {
+    const frame = typeof data === "string" ? data : new Uint8Array(data);
+    this.inbox.push(frame);
+    this.bufferedBytes += frame.length;
+    return true;
+  }
+
+  work(): boolean {
+    for (let count = 0; count < FRAMES_PER_STEP && !this.ending; count++) {
+      const data = this.inbox[0];
+      if (data === undefined) return false;
+      const { ref, frame } = parseFrame(data);
+      const reply = isRefusal(frame) ? frame : handleFrame(this.hub, this, frame);
+      if (reply === BEHIND) return true;
+      this.inbox.shift();
+      this.bufferedBytes -= data.length;
+      this.reply({ op: isRefusal(reply) ? "error" : "ok", ref, ...reply });
+    }
+    return this.inbox.length > 0;
+  }
+
+  consume(consuming: Consuming[]): void {
+    this.state.consuming = consuming;
+    this.hub.pusher.enrol(
+      this,
+      consuming.map((each) => each.subscription),
+    );
+    this.hub.pusher.stir(this);
+  }
+
+  takerFor(subscription: SubscriptionId): Taker {
+    const consuming = must(
+      this.state.consuming.find((each) => each.subscription === subscription),
+      "a socket's feed",
+    );
+    let text = "";
+    return {
+      ...consuming,
+      caller: callerOf(this.identity),
+      holder: this.holder,
+      maxBytes: consuming.maxFrameBytes,
+      terms: (received) => {
+        if (this.isUnread()) return { kind: "later" };
+        text = JSON.stringify(receivedJson(received));
+        return { kind: "now", bytes: OPEN.length + byteLength(text) + SHUT.length };
+      },
+      take: (_, bytes, hold) => {
+        if (this.deliveries.bytes + bytes > Math.min(this.deliveries.room, consuming.maxFrameBytes))
+          this.sendDeliveries();
+        if (this.deliveries.bytes === 0) this.deliveries.room = Math.min(SHARED_FRAME_BYTES, consuming.maxFrameBytes);
+        this.deliveries.texts.push(text);
+        this.deliveries.bytes += bytes;
+        if (hold) this.state.unanswered += bytes;
+        else this.state.unheard.bytes += bytes;
+      },
+    };
+  }
+
+  override pushed(seq: number): void {
+    this.sendDeliveries();
+    super.pushed(seq);
+    this.endIfUnread();
+  }
+
+  override stream(): boolean {
+    const { tail } = this.state;
+    const head = this.hub.engine.state?.head;
+    if (!tail || !head || Number(tail.after) >= head.seq) return false;
+    const query = {
+      ...tail,
+      type: "events",
+      caller: callerOf(this.identity),
+      selector: {},
+      limit: LIMITS.batch,
+    } as const;
+    const step = this.hub.engine.read(query);
+    if (step === BEHIND) return true;
+    if (isRefusal(step)) {
+      this.state.tail = undefined;
+      this.reply({ op: "error", ...step });
+      return false;
+    }
+    this.state.tail = { ...tail, after: step.next ?? String(head.seq) };
+    this.hub.touch(this);
+    if (step.items.length > 0) this.reply({ op: "events", events: step.items });
+    this.state.unheard.bytes += step.bytes;
+    this.endIfUnread();
+    return step.next !== null && !this.ending;
+  }
+
+  deadline(): undefined {
+    return undefined;
+  }
+
+  lostFeed(id: SubscriptionId): void {
+    this.consume(this.state.consuming.filter((each) => each.subscription !== id));
+    const { name } = subscriptionAt(this.hub.state, id);
+    this.reply({ op: "error", ...refuse("subscription_not_found", `Subscription ${name} has been deleted.`) });
+  }
+
+  farewell({ reason, how, code }: Ending): void {
+    const errorCode = how === "silenced" && code === CLOSE.refused ? "unauthorized" : "unavailable";
+    this.reply({ op: "error", ...refuse(errorCode, reason) });
+  }
+
+  parted(ending: Ending): void {
+    const { hub, holder, state } = this;
+    const own = state.consuming.flatMap(({ subscription, isOwn }) => (isOwn ? subscription : []));
+    // A worker that a message crashes would otherwise be handed it for ever.
+    hub.run({
+      type: "letGo",
+      holder,
+      own,
+      error: ending.how === "lost" ? "Its consumer's connection dropped." : undefined,
+    });
+    const name = state.name ?? "";
+    const isOnline = hub.withName("json", name).length > 0;
+    const known = { ...hub.presences.get("json", name), name, protocol: "json", isOnline } as const;
+    const presence = goOffline(hub, { ...known, lastSeenAt: hub.queueTimeOf(this.heardAt) }, ending);
+    if (isOnline) hub.presences.put({ ...presence, isOnline });
+  }
+
+  private reply(frame: { op: string } & Partial<Refusal> & Record<string, unknown>): void {
+    this.send(JSON.stringify(frame));
+  }
+
+  private sendDeliveries(): void {
+    const { texts } = this.deliveries;
+    if (texts.length > 0) this.send(OPEN + texts.join(",") + SHUT);
+    this.deliveries = { texts: [], bytes: 0, room: 0 };
+  }
+
+  private isUnread(): boolean {
+    const { state } = this;
+    if (state.unheard.bytes > 0 && this.heardAt > state.unheard.since) state.unheard = { bytes: 0, since: Date.now() };
+    return state.unanswered + state.unheard.bytes > UNREAD_BYTES;
+  }
+
+  private endIfUnread(): void {
+    if (!this.isUnread()) return;
+    const reason = "It was sent 16 MiB and did not answer. Ack what is delivered, and ping while tailing.";
+    this.hub.end(this, { how: "closed", reason, code: CLOSE.later });
+  }
+}

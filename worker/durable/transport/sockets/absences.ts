@@ -1,0 +1,90 @@
+import { Buffer } from "node:buffer";
+import { asBody } from "../../../wire/messages.ts";
+import { isRefusal } from "../../core/refusals.ts";
+import type { Runner } from "../../runner.ts";
+import type { Chore } from "../../upkeep.ts";
+import type { Ending } from "./connection.ts";
+import type { Hub } from "./hub.ts";
+import { forgetAt, type Presence, sessionEndsAt, willAt } from "./presences.ts";
+
+/** What follows a disconnect, at once or later: the will, the end of the session, and forgetting the consumer. */
+
+const PER_STEP = 200;
+
+const TAKEOVERS_KEPT = 5;
+
+export const VANISHED = {
+  how: "lost",
+  reason: "The connection ended unseen, as it does when the server restarts.",
+} as const;
+
+export function goOffline(hub: Hub, presence: Presence, { how, reason }: Pick<Ending, "how" | "reason">): Presence {
+  const now = hub.engine.now();
+  const { protocol, name, takeovers = [] } = presence;
+  if (protocol === "mqtt") hub.run({ type: "closeSession", clientId: name, end: false });
+  return followUp(hub, {
+    ...presence,
+    isOnline: false,
+    lastDisconnect: { reason, at: now },
+    takeovers: how === "taken-over" ? [...takeovers, now].slice(-TAKEOVERS_KEPT) : presence.takeovers,
+    will: how === "silenced" ? undefined : presence.will,
+  });
+}
+
+/** Does what is due for one that is offline. A session that ends takes its delayed will with it, early. */
+export function followUp(hub: Hub, before: Presence, endSession = false): Presence {
+  const now = hub.engine.now();
+  const presence = { ...before };
+  const { will, name: clientId } = presence;
+  const ends = endSession || sessionEndsAt(presence) <= now;
+  if (ends) {
+    hub.run({ type: "closeSession", clientId, end: true });
+    presence.sessionExpiryMs = undefined;
+  }
+  if (will && (ends || willAt(presence) <= now)) {
+    const message = { ...will.message, body: asBody(new Uint8Array(Buffer.from(will.bodyBase64, "base64"))) };
+    const outcome = hub.run({ type: "publish", caller: will.caller, clientId, message, isWill: true });
+    presence.will = undefined;
+    if (isRefusal(outcome) && presence.lastDisconnect) {
+      const reason = `${presence.lastDisconnect.reason} Its will was refused: ${outcome.error.message}`;
+      presence.lastDisconnect = { ...presence.lastDisconnect, reason };
+    }
+  }
+  if (forgetAt(presence) <= now) hub.presences.delete(presence);
+  else hub.presences.put(presence);
+  return presence;
+}
+
+export class Absences implements Chore {
+  constructor(
+    private readonly runner: Runner,
+    private readonly hub: Hub,
+  ) {}
+
+  dueAt(): number | undefined {
+    const { presences, engine } = this.hub;
+    if (!engine.state) return undefined;
+    if (presences.isInDoubt) presences.isInDoubt = this.vanished().length > 0;
+    return presences.isInDoubt ? 0 : presences.dueAt();
+  }
+
+  step(): Promise<unknown> {
+    const { hub } = this;
+    return this.runner.perform(() => {
+      if (!hub.engine.state) return;
+      const vanished = hub.presences.isInDoubt ? this.vanished().slice(0, PER_STEP) : [];
+      for (const presence of vanished) goOffline(hub, presence, VANISHED);
+      for (const presence of hub.presences.due(hub.engine.now(), PER_STEP))
+        if (!presence.isOnline) followUp(hub, presence);
+    });
+  }
+
+  /** Those said to be online that have no socket. Close events can be lost, and a deploy sends none. */
+  private vanished(): Presence[] {
+    const { hub } = this;
+    return hub.presences.online().flatMap(({ protocol, name }) => {
+      const presence = hub.withName(protocol, name).length === 0 ? hub.presences.get(protocol, name) : undefined;
+      return presence?.isOnline ? presence : [];
+    });
+  }
+}

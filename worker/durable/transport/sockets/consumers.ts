@@ -1,0 +1,144 @@
+import { Buffer } from "node:buffer";
+import { deliveryInBacklog, LANE } from "../../core/indexes.ts";
+import type { SubscriptionId } from "../../core/keys.ts";
+import { LIMITS } from "../../core/limits.ts";
+import { countsAt, deliveryAt, policyAt, refuseOutside, subscriptionAt } from "../../core/lookups.ts";
+import { withPrefix } from "../../core/maps.ts";
+import { holdsOf } from "../../core/rules/push.ts";
+import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
+import { NAMESPACE } from "../../core/rules/subscriptions.ts";
+import type { Breaker, State } from "../../core/state.ts";
+import type { Caller } from "../../core/turn.ts";
+import type { Pollers } from "../pollers.ts";
+import type { Protocol } from "./connection.ts";
+import type { Hub } from "./hub.ts";
+import type { Presence, TurnedAway } from "./presences.ts";
+
+export interface ConsumerView {
+  name: string;
+  protocol: Protocol | "http";
+  online: boolean;
+  lastSeenAt: number;
+  subscriptions: string[];
+  inFlight: number;
+  /** Delayed and ready, in its subscriptions. */
+  backlog: number;
+  breaker: Breaker["state"];
+  lastDisconnect: { reason: string; at: number } | null;
+  /** The last thing that it was refused without being disconnected. */
+  lastRefusal: string | null;
+  /** Two devices seem to be taking this one name from each other. */
+  contested: boolean;
+}
+
+export interface ListConsumers {
+  caller: Caller;
+  after: string;
+  limit: number;
+}
+
+export interface Consumers {
+  consumers: ConsumerView[];
+  refused: TurnedAway[];
+  next: string | null;
+}
+
+const CONTESTED = { takeovers: 3, withinMs: 300_000 };
+
+type Who = Pick<ConsumerView, "name" | "protocol">;
+
+const keyOf = ({ name, protocol }: Who) => `${name} ${protocol}`;
+
+/** In SQLite's order, which is by code point, so that pages from the table and from memory line up. */
+const sortKey = (key: string) => Buffer.from(key).toString("latin1");
+
+/** Everyone known from the table of presences, the open sockets and the recent receives over HTTP. */
+export function listConsumers(hub: Hub, pollers: Pollers, { caller, after, limit }: ListConsumers): Consumers {
+  const connected = [...hub.all().values()].flatMap(({ state: { name, protocol } }) =>
+    name === undefined ? [] : { name, protocol },
+  );
+  const polling = pollers.names().map((name) => ({ name, protocol: "http" as const }));
+  const everyone = [...hub.presences.page(after, limit + 1), ...connected, ...polling];
+  const ordered = [...new Map<string, Who>(everyone.map((who) => [sortKey(keyOf(who)), who]))]
+    .filter(([key]) => key > sortKey(after))
+    .sort(([a], [b]) => (a < b ? -1 : 1));
+  const page = ordered.slice(0, limit).map(([, who]) => who);
+
+  const leases = new LeaseCounts(hub.state);
+  const consumers = page.flatMap(({ name, protocol }) => {
+    const facts =
+      protocol === "http" ? polledFacts(hub.state, pollers, leases, name) : socketFacts(hub, protocol, name);
+    const filters = facts.feeds.flatMap((id) => subscriptionAt(hub.state, id).filters);
+    const isHidden = caller.topics !== undefined && (filters.length === 0 || refuseOutside(caller, filters));
+    return isHidden ? [] : viewOf(hub, { name, protocol }, facts);
+  });
+  const last = page.at(-1);
+  const refused = caller.topics ? [] : hub.presences.refusals();
+  return { consumers, refused, next: last && ordered.length > limit ? keyOf(last) : null };
+}
+
+interface Facts extends Pick<ConsumerView, "online" | "lastSeenAt" | "inFlight"> {
+  feeds: SubscriptionId[];
+  presence?: Presence;
+  lastRefusal?: string;
+}
+
+function socketFacts(hub: Hub, protocol: Protocol, name: string): Facts {
+  const { state } = hub;
+  const connections = hub.withName(protocol, name);
+  const presence = hub.presences.get(protocol, name);
+  const stored = protocol === "mqtt" ? feedsOf(state, name) : [state.names.get(NAMESPACE.consumer + name) ?? []].flat();
+  const holders = protocol === "mqtt" ? [sessionName(name)] : connections.map((each) => each.holder);
+  return {
+    online: connections.length > 0,
+    lastSeenAt: Math.max(presence?.lastSeenAt ?? 0, ...connections.map((each) => hub.queueTimeOf(each.heardAt))),
+    inFlight: holders.reduce((sum, holder) => sum + holdsOf(state, holder).length, 0),
+    feeds: [...new Set([...stored, ...connections.flatMap((each) => each.state.feeds)])].filter((id) =>
+      state.subscriptions.get(id),
+    ),
+    presence,
+    lastRefusal: connections.find((each) => each.state.lastRefusal)?.state.lastRefusal,
+  };
+}
+
+function polledFacts(state: State, pollers: Pollers, leases: LeaseCounts, name: string): Facts {
+  const { subscriptions, lastSeenAt, isOnline } = pollers.about(name);
+  const feeds = subscriptions.flatMap((each) => state.names.get(each) ?? []);
+  return { online: isOnline, lastSeenAt, feeds, inFlight: feeds.reduce((sum, id) => sum + leases.of(id, name), 0) };
+}
+
+/** Leases taken over HTTP have no holder, so each subscription's are counted by consumer, once. */
+class LeaseCounts {
+  private readonly counted = new Map<SubscriptionId, Map<string | undefined, unknown[]>>();
+
+  constructor(private readonly state: State) {}
+
+  of(subscription: SubscriptionId, consumer: string): number {
+    const { state, counted } = this;
+    if (!counted.has(subscription)) {
+      const entries = withPrefix(state.backlog, subscription + LANE.leased, LIMITS.deliveriesPerSend);
+      const leased = entries.map(([entry]) => deliveryAt(state, deliveryInBacklog(entry))).filter(({ hold }) => !hold);
+      counted.set(
+        subscription,
+        Map.groupBy(leased, (delivery) => delivery.consumer),
+      );
+    }
+    return counted.get(subscription)?.get(consumer)?.length ?? 0;
+  }
+}
+
+function viewOf(hub: Hub, who: Who, { feeds, presence, lastRefusal, ...facts }: Facts): ConsumerView {
+  const { state } = hub;
+  const breakers = feeds.map((id) => policyAt(state, id).breaker && state.breakers.get(id + who.name)?.state);
+  const recent = presence?.takeovers?.filter((at) => at > hub.engine.now() - CONTESTED.withinMs) ?? [];
+  return {
+    ...who,
+    ...facts,
+    subscriptions: feeds.map((id) => subscriptionAt(state, id).name),
+    backlog: feeds.map((id) => countsAt(state, id)).reduce((sum, { ready, delayed }) => sum + ready + delayed, 0),
+    breaker: (["open", "half-open"] as const).find((each) => breakers.includes(each)) ?? "closed",
+    lastDisconnect: presence?.lastDisconnect ?? null,
+    lastRefusal: lastRefusal ?? null,
+    contested: recent.length >= CONTESTED.takeovers,
+  };
+}

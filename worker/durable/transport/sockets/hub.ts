@@ -1,0 +1,267 @@
+import type { Identity } from "../../../wire/access.ts";
+import type { Alarm } from "../../alarm.ts";
+import type { Command, Reply } from "../../core/decide.ts";
+import { must } from "../../core/maps.ts";
+import type { Refusal } from "../../core/refusals.ts";
+import type { State } from "../../core/state.ts";
+import { BEHIND, type Engine } from "../../engine.ts";
+import type { Listener, Runner } from "../../runner.ts";
+import { type Attachment, CLOSE, type Connection, type Ending, type Protocol } from "./connection.ts";
+import type { Logins } from "./logins.ts";
+import type { Presences } from "./presences.ts";
+import { Pusher } from "./pusher.ts";
+
+/** What all sockets together may have half received. */
+const BUFFER_BUDGET_BYTES = 24 * 1024 * 1024;
+
+/** Lets one alarm serve all the deadlines that lie close together. */
+const SWEEP_SLACK_MS = 100;
+
+export interface Services {
+  ctx: DurableObjectState;
+  runner: Runner;
+  alarm: Alarm;
+  logins: Logins;
+  presences: Presences;
+  /** Makes the connection of the attachment's protocol. */
+  connect(hub: Hub, socket: WebSocket, attachment: Attachment): Connection;
+}
+
+/**
+ * A queue's sockets. Every frame is handled without waiting, in the order in which it came, and all that follows
+ * from it leaves after the next commit. So one socket's handlers never interleave.
+ */
+export class Hub implements Listener {
+  readonly ctx: DurableObjectState;
+  readonly engine: Engine;
+  readonly logins: Logins;
+  readonly presences: Presences;
+  readonly pusher = new Pusher(this);
+  private readonly connections = new Map<WebSocket, Connection>();
+  private readonly named = new Map<string, Set<Connection>>();
+  private readonly ended = new WeakSet<WebSocket>();
+  /** Those with something to send or save at the next commit. */
+  private touched = new Set<Connection>();
+  private stalled = new Set<Connection>();
+  private readonly buffered = new Map<Connection, number>();
+  private bufferedBytes = 0;
+  private hasRevivedAll = false;
+
+  constructor(private readonly services: Services) {
+    ({ ctx: this.ctx, logins: this.logins, presences: this.presences } = services);
+    this.engine = services.runner.engine;
+    this.engine.onEvent = (event) => this.all().size > 0 && this.pusher.observe(event);
+    this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
+    // A hibernation keeps every socket, and a restart none.
+    if (this.ctx.getWebSockets().length === 0) this.presences.doubt();
+  }
+
+  get state(): State {
+    return must(this.engine.state, "its head");
+  }
+
+  /** Reads every attachment, once for each wake. A ping alone never gets here. */
+  all(): ReadonlyMap<WebSocket, Connection> {
+    if (!this.hasRevivedAll) {
+      this.hasRevivedAll = true;
+      const all = this.ctx.getWebSockets().flatMap((socket) => this.connectionOf(socket) ?? []);
+      for (const connection of all.sort((a, b) => a.state.servedAt - b.state.servedAt)) this.enrol(connection);
+    }
+    return this.connections;
+  }
+
+  withName(protocol: Protocol, name: string): Connection[] {
+    this.all();
+    return [...(this.named.get(`${protocol} ${name}`) ?? [])];
+  }
+
+  adopt(socket: WebSocket, attachment: Attachment): Connection {
+    this.all();
+    this.ctx.acceptWebSocket(socket);
+    const connection = this.services.connect(this, socket, attachment);
+    this.connections.set(socket, connection);
+    connection.save();
+    this.watch(connection);
+    return connection;
+  }
+
+  /** Gives a connection its name, or a new one. */
+  logIn(connection: Connection, identity: Identity, name: string): void {
+    this.unname(connection);
+    // Its queues have been checked, and an attachment is small.
+    Object.assign(connection.state, { identity: { ...identity, queues: [] }, name });
+    this.enrol(connection);
+    this.touch(connection);
+    this.watch(connection);
+  }
+
+  async message(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
+    const connection = this.connectionOf(socket);
+    if (!connection) return;
+    connection.heard();
+    const hasWork = connection.take(data);
+    if (hasWork) this.drive(connection);
+    if (!this.account(connection)) {
+      const reason = "The queue has too many half-sent packets in memory. Try again shortly.";
+      this.attempt(() => this.end(connection, { how: "closed", reason, code: CLOSE.later }));
+    }
+    if (this.touched.has(connection)) await this.services.runner.nextCommit();
+    else connection.save();
+  }
+
+  async closed(socket: WebSocket, code: number): Promise<void> {
+    const connection = this.connectionOf(socket);
+    if (!connection) return;
+    // 1006 means that no close frame came, and cannot be sent.
+    const isLost = code === 1006;
+    const reason = isLost ? "The connection dropped." : `The client closed the socket, with code ${code}.`;
+    // What it sent before it closed still counts.
+    await connection.waitingFor;
+    while (this.stalled.has(connection)) await this.services.runner.nextCommit();
+    this.attempt(() => this.end(connection, { how: isLost ? "lost" : "left", reason, code: CLOSE.normal }));
+    await this.services.runner.nextCommit();
+  }
+
+  /** Lets a connection work on what it has taken in. */
+  drive(connection: Connection): void {
+    if (this.stalled.has(connection)) return;
+    this.attempt(() => this.step(connection));
+  }
+
+  /** Does something to the queue or to connections, and sees that a commit follows. */
+  attempt(work: () => void): void {
+    this.services.runner.attempt(work);
+  }
+
+  /** For the commands that never wait for timers, on a queue that is known to exist. */
+  run<C extends Command>(command: C): Reply<C> | Refusal {
+    const reply = this.engine.run(command);
+    if (reply === BEHIND) throw new Error(`${command.type} was made to wait.`);
+    return reply;
+  }
+
+  touch(connection: Connection): void {
+    this.touched.add(connection);
+  }
+
+  isTouched(connection: Connection): boolean {
+    return this.touched.has(connection);
+  }
+
+  queueTimeOf(wallTime: number): number {
+    return this.engine.now() - Math.max(0, Date.now() - wallTime);
+  }
+
+  end(connection: Connection, ending: Ending): void {
+    if (connection.ending) return;
+    this.drop(connection, ending);
+    if (ending.how !== "left" && ending.how !== "lost") connection.farewell(ending);
+    if (this.engine.state) connection.parted(ending);
+  }
+
+  endAll(isMeant: (connection: Connection) => boolean, ending: Ending): void {
+    for (const connection of [...this.all().values()].filter(isMeant)) this.end(connection, ending);
+  }
+
+  /** Drops those that have been silent for too long, and has the alarm ring for the next. */
+  sweep(): void {
+    this.presences.doubt();
+    for (const connection of [...this.all().values()]) {
+      const deadline = connection.deadline();
+      if (deadline && deadline.at <= Date.now()) this.attempt(() => this.end(connection, deadline.ending));
+    }
+    const deadlines = [...this.connections.values()].map((connection) => connection.deadline()?.at ?? Infinity);
+    const next = deadlines.reduce((least, at) => Math.min(least, at), Infinity);
+    if (next !== Infinity) this.services.alarm.cover(next + SWEEP_SLACK_MS);
+  }
+
+  committing(): void {
+    this.all();
+    const stalled = this.stalled;
+    this.stalled = new Set();
+    for (const connection of stalled) this.step(connection);
+    this.pusher.push();
+  }
+
+  committed(): void {
+    // In the turn of the commit, and so stored with it.
+    this.presences.flush();
+    const touched = this.touched;
+    this.touched = new Set();
+    for (const connection of touched) {
+      connection.flush();
+      this.account(connection);
+    }
+    if (this.stalled.size > 0 || this.pusher.hasMore) void this.services.runner.nextCommit();
+  }
+
+  /** Whoever had a part in the lost commit is disconnected, and finds the truth on reconnecting. */
+  failed({ error }: Refusal): void {
+    this.presences.discard();
+    const affected = [...this.touched, ...this.stalled];
+    this.touched = new Set();
+    for (const connection of affected) {
+      connection.discardOutbox();
+      this.drop(connection, { how: "lost", reason: error.message, code: CLOSE.failed });
+      connection.flush();
+    }
+    this.touched.clear();
+    this.presences.doubt();
+    this.pusher.reset();
+  }
+
+  private step(connection: Connection): void {
+    this.touch(connection);
+    this.all();
+    if (!connection.ending && connection.work() && !connection.ending) this.stalled.add(connection);
+  }
+
+  private drop(connection: Connection, ending: Ending): void {
+    connection.ending = ending;
+    this.connections.delete(connection.socket);
+    this.stalled.delete(connection);
+    this.unname(connection);
+    this.pusher.forget(connection);
+    this.ended.add(connection.socket);
+    this.touch(connection);
+  }
+
+  private connectionOf(socket: WebSocket): Connection | undefined {
+    const known = this.connections.get(socket);
+    if (known || this.ended.has(socket)) return known;
+    const attachment = socket.deserializeAttachment() as Attachment | null;
+    if (!attachment || attachment.isOver) return undefined;
+    const connection = this.services.connect(this, socket, attachment);
+    this.connections.set(socket, connection);
+    return connection;
+  }
+
+  private enrol(connection: Connection): void {
+    const { protocol, name, feeds } = connection.state;
+    if (name === undefined) return;
+    const key = `${protocol} ${name}`;
+    this.named.set(key, (this.named.get(key) ?? new Set()).add(connection));
+    this.pusher.enrol(connection, feeds);
+  }
+
+  private unname(connection: Connection): void {
+    const key = `${connection.state.protocol} ${connection.state.name}`;
+    const namesakes = this.named.get(key);
+    namesakes?.delete(connection);
+    if (namesakes?.size === 0) this.named.delete(key);
+  }
+
+  private watch(connection: Connection): void {
+    const deadline = connection.deadline();
+    if (deadline) this.services.alarm.cover(deadline.at);
+  }
+
+  /** Says whether the budget holds, or else whether this one is small enough to be let off. */
+  private account(connection: Connection): boolean {
+    const bytes = connection.ending ? 0 : connection.bufferedBytes;
+    this.bufferedBytes += bytes - (this.buffered.get(connection) ?? 0);
+    if (bytes > 0) this.buffered.set(connection, bytes);
+    else this.buffered.delete(connection);
+    return this.bufferedBytes <= BUFFER_BUDGET_BYTES || bytes < 1024;
+  }
+}

@@ -1,0 +1,61 @@
+import { z } from "@hono/zod-openapi";
+import type { Context } from "hono";
+import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
+import type { Protocol } from "../../durable/transport/sockets/connection.ts";
+import type { Env } from "../../env.ts";
+import { refuseQueue } from "../../wire/access.ts";
+import { errorResponse } from "../../wire/errors.ts";
+import * as field from "../../wire/fields.ts";
+import { pageLimit } from "../../wire/selectors.ts";
+import { bearerToken, identify } from "../auth.ts";
+import { QueueClient } from "../objects.ts";
+import * as replies from "./replies.ts";
+import { type App, QUEUE, route } from "./route.ts";
+
+const SOCKETS = { ws: "json", mqtt: "mqtt" } as const;
+
+const socketRequest = z.object({
+  queue: field.name,
+  query: field.object({ token: field.text(1024).optional() }, "query parameter"),
+});
+
+export function mountSockets(app: App): void {
+  for (const [path, protocol] of Object.entries(SOCKETS)) {
+    app.get(`/v1/queues/:queue/${path}`, async (c) => {
+      const outcome = await upgrade(c, protocol);
+      return isRefusal(outcome) ? errorResponse(outcome) : outcome;
+    });
+  }
+}
+
+async function upgrade(c: Context<{ Bindings: Env }>, protocol: Protocol): Promise<Response | Refusal> {
+  if (c.req.header("upgrade")?.toLowerCase() !== "websocket") {
+    return refuse("invalid_request", "This is a WebSocket. Connect to it with ws:// or wss://.");
+  }
+  const checked = field.check(socketRequest, { queue: c.req.param("queue"), query: c.req.query() });
+  if (isRefusal(checked)) return checked;
+  const { queue, query } = checked.value;
+  const token = bearerToken(c.req.raw) ?? query.token;
+  // The queue checks it again. This keeps a wrong one from waking the queue, but MQTT's may be still to come.
+  if (protocol === "json") {
+    const identity = await identify(c.env, token);
+    const refusal = isRefusal(identity) ? identity : refuseQueue(identity, queue);
+    if (refusal) return refusal;
+  }
+  const offered = c.req.header("sec-websocket-protocol")?.split(",") ?? [];
+  const subprotocols = offered.map((each) => each.trim()).filter((each) => /^[\w.-]{1,64}$/.test(each));
+  return await new QueueClient(c.env, queue).upgrade({ protocol, token, subprotocols });
+}
+
+export const consumerRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/consumers`,
+    name: "listConsumers",
+    summary: "Who is connected or was, what each holds and has waiting, and why it last left",
+    needs: "read",
+    query: { after: field.anyText.default(""), limit: pageLimit },
+    reply: replies.consumers,
+    handle: ({ queue, caller, query }) => queue.consumers({ caller, ...query }),
+  }),
+];
