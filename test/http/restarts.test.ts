@@ -42,8 +42,6 @@ test("the manual clock stands still across a restart, and time runs on from ther
 
   await server.start({ manualClock: false });
   expect((await server.call("POST", "/v1/clock", { advanceMs: 1 })).status).toBe(404);
-  // The manual clock sets no alarms, so the queue has none until it is next used.
-  await queue.get();
   const letter = await target.receive({ waitMs: 10_000 });
   expect(letter).toMatchObject({ body: "expires", origin: { deadAt: now + 301 } });
   expect(letter.sentAt).toBeGreaterThanOrEqual(now + 301);

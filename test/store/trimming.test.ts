@@ -31,7 +31,7 @@ test("an idle queue is trimmed to almost nothing, and then has an empty agenda",
   work(queue, 50);
   wait(queue, 3 * HISTORY_MS);
 
-  expect(Object.values(queue.engine.agenda())).toEqual([undefined, undefined, undefined, undefined]);
+  expect(queue.engine.agenda()).toEqual({});
   expect(rowsWithBodies(queue)).toBe(0);
   expect(queue.messages()).toEqual([]);
   expect(queue.disk.sizeBytes()).toBeLessThan(30_000);

@@ -23,6 +23,9 @@ export interface Host extends Pick<Turn, "random" | "token"> {
 /** An ack is a write too, so sends stop while there is still room to drain. */
 const SEND_REFUSAL_FRACTION = 0.8;
 
+/** Well within the time for which an idle object keeps its memory. */
+const CHECKPOINT_AFTER_WAKE_MS = 2000;
+
 /** Nothing was done, because more is overdue than one step settles. Commit, let others in, and ask again. */
 export const BEHIND = Symbol("behind");
 
@@ -34,7 +37,7 @@ export class Engine {
   /** Told of each new event as it is folded, and so before it is stored. It must not run a command. */
   onEvent: ((event: Event) => unknown) | undefined;
   /** Undefined until it is needed, and null if the queue does not exist. */
-  private opened: { store: Store; trimmer: Trimmer } | null | undefined;
+  private opened: { store: Store; trimmer: Trimmer; at: number } | null | undefined;
 
   constructor(private readonly host: Host) {}
 
@@ -89,6 +92,11 @@ export class Engine {
     if (this.settle()) this.opened?.trimmer.step(this.now());
   }
 
+  /** Makes the checkpoint that a wake put off. */
+  checkpoint(): void {
+    if (this.opened?.store.owesCheckpoint) this.opened.store.commit({ checkpoint: true });
+  }
+
   commit(): void {
     this.opened?.store.commit();
   }
@@ -99,12 +107,13 @@ export class Engine {
   }
 
   /** When each kind of work that no request asks for is next due. The alarm is derived from this alone. */
-  agenda(): Record<"timers" | "jobs" | "transfers" | "trimming", number | undefined> {
+  agenda(): Record<"timers" | "jobs" | "transfers" | "trimming" | "checkpoint", number | undefined> {
     const { state } = this;
     return {
       timers: state && nextDeadline(state),
       jobs: state && first(state.jobs) && 0,
       transfers: state && first(state.outbox) && 0,
+      checkpoint: this.opened?.store.owesCheckpoint ? this.opened.at + CHECKPOINT_AFTER_WAKE_MS : undefined,
       trimming: this.opened?.trimmer.dueAt(),
     };
   }
@@ -118,7 +127,7 @@ export class Engine {
 
   private withTrimmer(store: Store) {
     const trimmer = new Trimmer(store, this.host.storageLimitBytes, (command) => decide(this.turnOn(store), command));
-    return { store, trimmer };
+    return { store, trimmer, at: this.host.now() };
   }
 
   private turnOn(store: Store): Turn {

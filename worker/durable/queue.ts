@@ -81,6 +81,7 @@ export class QueueObject extends DurableObject<Env> {
       step: () => this.runner.perform(() => this.engine.trim()),
       slackMs: TRIM_SLACK_MS,
     },
+    { dueAt: () => this.engine.agenda().checkpoint, step: () => this.runner.perform(() => this.engine.checkpoint()) },
     this.jobs,
     new Absences(this.runner, this.hub),
     new Forwarder(this.runner, async (target, offer) => {

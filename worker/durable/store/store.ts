@@ -26,6 +26,9 @@ interface Tail {
   pages: Set<number>;
 }
 
+/** A checkpoint reads every page that it changes, and the call that wakes a queue should not wait for that too. */
+const WAKE_SLACK = 1.1;
+
 const noTail = (): Tail => ({ rows: 0, chars: 0, pages: new Set() });
 
 /**
@@ -42,6 +45,7 @@ export class Store {
   private readonly allMaps: PagedMap<unknown>[];
   private tail = noTail();
   private isOnDisk = true;
+  private hasCommitted = false;
   private storedBytes: number | undefined;
 
   private constructor(
@@ -111,14 +115,28 @@ export class Store {
       if ((checkpoint || this.isTailLong) && this.state.head.seq > this.checkpointSeq) this.checkpoint();
       also?.();
     });
+    this.hasCommitted = true;
+  }
+
+  /** The first commit after a wake has put a checkpoint off. The next commit makes it, if nobody asks sooner. */
+  get owesCheckpoint(): boolean {
+    return !this.log.hasPending && this.isTailOver(1);
   }
 
   private get isTailLong(): boolean {
+    return this.isTailOver(this.hasCommitted ? 1 : WAKE_SLACK);
+  }
+
+  private isTailOver(slack: number): boolean {
     const { tail, tuning } = this;
-    if (tail.rows > tuning.tailRows || tail.chars > tuning.tailChars || tail.pages.size > tuning.tailPages) return true;
     let changes = 0;
     for (const map of this.allMaps) changes += map.changedKeys.length;
-    return changes > tuning.tailChanges;
+    return (
+      tail.rows > tuning.tailRows * slack ||
+      tail.chars > tuning.tailChars * slack ||
+      tail.pages.size > tuning.tailPages * slack ||
+      changes > tuning.tailChanges * slack
+    );
   }
 
   private lengthenTail(chars: number): void {

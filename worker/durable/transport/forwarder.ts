@@ -18,9 +18,9 @@ export class Forwarder implements Chore {
   ) {}
 
   dueAt(): number | undefined {
-    const { state } = this.runner.engine;
-    const targets = state ? targetsOf(state) : [];
-    return targets.length > 0 ? Math.min(...targets.map((target) => this.retryAt(target))) : undefined;
+    const { engine } = this.runner;
+    if (!engine.state || engine.agenda().transfers === undefined) return undefined;
+    return Math.min(...targetsOf(engine.state).map((target) => this.retryAt(target)));
   }
 
   async step(): Promise<unknown> {

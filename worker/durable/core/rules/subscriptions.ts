@@ -42,8 +42,8 @@ export function removeSubscription(turn: Turn, { id, grants }: Subscription, by:
 /** As MQTT specifies, a group ends with its last member's session. One made through the API stays. */
 function removeDesertedGroups(turn: Turn, formerGrants: Grant[] | undefined, by: string): void {
   for (const { group } of formerGrants ?? []) {
-    const subscription = group && turn.state.subscriptions.get(group);
-    if (!subscription || !subscription.name.startsWith(NAMESPACE.group) || first(turn.state.members, group)) continue;
+    const subscription = turn.state.subscriptions.get(group ?? "");
+    if (!subscription?.name.startsWith(NAMESPACE.group) || first(turn.state.members, group)) continue;
     removeSubscription(turn, subscription, by);
   }
 }
