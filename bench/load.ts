@@ -31,17 +31,36 @@ export async function keepBusy(durationMs: number, work: (client: number) => Pro
   return done;
 }
 
+/** Something whose rate is measured, in messages a second. */
+export interface Lane {
+  name: string;
+  round(): Promise<number>;
+}
+
+type FigureOfEach<T> = { [I in keyof T]: Figure };
+
 /** Each one's median rate. They take turns, so that a slow spell of the machine falls on all alike. */
-export async function race<T extends Contender[]>(run: Run, ...contenders: T): Promise<{ [I in keyof T]: Figure }> {
-  const lanes = contenders.map((contender) => ({ contender, rates: [] as number[] }));
+export async function takeTurns<T extends Lane[]>(...lanes: T): Promise<FigureOfEach<T>> {
+  const results = lanes.map((lane) => ({ lane, rates: [] as number[] }));
   // The first round warms up.
   for (let round = 0; round <= ROUNDS; round++) {
-    for (const { contender, rates } of lanes) {
-      const rate = await checkedRate(contender, run.scaled(ROUND_MS));
+    for (const { lane, rates } of results) {
+      const rate = await lane.round();
       if (round > 0) rates.push(rate);
     }
   }
-  return lanes.map(({ contender, rates }) => median(contender.name, rates)) as { [I in keyof T]: Figure };
+  return results.map(({ lane, rates }) => median(lane.name, rates)) as FigureOfEach<T>;
+}
+
+export async function race<T extends Contender[]>(run: Run, ...contenders: T): Promise<FigureOfEach<T>> {
+  const lanes = contenders.map((each) => ({ name: each.name, round: () => checkedRate(each, run.scaled(ROUND_MS)) }));
+  return (await takeTurns(...lanes)) as FigureOfEach<T>;
+}
+
+export async function secondsFor(work: () => Promise<unknown>): Promise<number> {
+  const began = performance.now();
+  await work();
+  return (performance.now() - began) / 1000;
 }
 
 async function checkedRate(contender: Contender, durationMs: number): Promise<number> {

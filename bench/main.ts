@@ -2,10 +2,13 @@ import { InvalidArgumentError, program } from "commander";
 import { hardware, table } from "./report.ts";
 import { BenchError, Run, type Section } from "./run.ts";
 import { depth } from "./sections/depth.ts";
+import { fleet } from "./sections/fleet.ts";
+import { latency } from "./sections/latency.ts";
+import { mqtt } from "./sections/mqtt.ts";
 import { rows } from "./sections/rows.ts";
 import { throughput } from "./sections/throughput.ts";
 
-const SECTIONS: Section[] = [throughput, depth, rows];
+const SECTIONS: Section[] = [throughput, depth, rows, mqtt, fleet, latency];
 
 function addSection(name: string, chosen: Section[] = []): Section[] {
   const section = SECTIONS.find((each) => each.name === name);

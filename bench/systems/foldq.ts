@@ -1,10 +1,12 @@
 import { Pool } from "undici";
+import { WebSocket } from "ws";
 import { type Server, startServer } from "../../client/server/index.ts";
 import { Inspector } from "../inspector.ts";
 import { BATCH, BODY, CLIENTS, type Contender } from "../load.ts";
+import { type Broker, overWebSocket } from "../mqtt/link.ts";
 import { BenchError, freePort, type Run } from "../run.ts";
 
-type Method = "GET" | "PUT" | "POST";
+type Method = "GET" | "PUT" | "POST" | "DELETE";
 
 interface Counts {
   ready: number;
@@ -62,29 +64,55 @@ export class Foldq {
     return queue;
   }
 
-  async call<T>(method: Method, path: string, json?: object): Promise<T> {
-    const { server, pool } = this.process;
-    const headers = { authorization: `Bearer ${server.token}`, "content-type": "application/json" };
+  async call<T>(method: Method, path: string, json?: object, pool = this.process.pool): Promise<T> {
+    const headers = { authorization: `Bearer ${this.server.token}`, "content-type": "application/json" };
     const { statusCode, body } = await pool.request({ method, path, headers, body: json && JSON.stringify(json) });
     if (statusCode >= 300) throw new BenchError(`${method} ${path} gave ${statusCode}: ${await body.text()}`);
-    return (await body.json()) as T;
+    return (await (statusCode === 204 ? body.dump() : body.json())) as T;
   }
 }
 
 async function launch(dataDir: string, inspectorPort?: number): Promise<Process> {
   const server = await startServer({ port: 0, dataDir, inspectorPort });
+  return { server, pool: poolFor(server) };
+}
+
+function poolFor(server: Server): Pool {
   // workerd closes a connection that has been idle for a few seconds.
-  return { server, pool: new Pool(server.url, { connections: CLIENTS, keepAliveTimeout: 2000 }) };
+  return new Pool(server.url, { connections: CLIENTS, keepAliveTimeout: 2000 });
 }
 
 export class Queue {
   constructor(
     private readonly foldq: Foldq,
     readonly name: string,
+    private readonly pool?: Pool,
   ) {}
 
   call<T>(method: Method, path: string, json?: object): Promise<T> {
-    return this.foldq.call(method, `/v1/queues/${this.name}${path}`, json);
+    return this.foldq.call(method, `/v1/queues/${this.name}${path}`, json, this.pool);
+  }
+
+  /** The same queue, for a client that must not wait for another's connections. */
+  onOwnConnections(run: Run): Queue {
+    const pool = poolFor(this.foldq.server);
+    run.defer(() => pool.destroy());
+    return new Queue(this.foldq, this.name, pool);
+  }
+
+  socket(path: "ws" | "mqtt"): WebSocket {
+    const { url, token } = this.foldq.server;
+    const address = new URL(`/v1/queues/${this.name}/${path}`, url);
+    const headers = { authorization: `Bearer ${token}` };
+    return new WebSocket(address, path === "mqtt" ? ["mqtt"] : [], { headers, perMessageDeflate: false });
+  }
+
+  async counts(): Promise<Counts> {
+    return (await this.call<{ counts: Counts }>("GET", "")).counts;
+  }
+
+  asBroker(name: string): Broker {
+    return { name, dial: (listener) => overWebSocket(this.socket("mqtt"), listener) };
   }
 
   async send(count: number, options?: () => object): Promise<void> {
@@ -114,14 +142,13 @@ export class Queue {
   }
 
   async asContender(name: string): Promise<Contender> {
-    const counts = async () => (await this.call<{ counts: Counts }>("GET", "")).counts;
     const held = ({ ready, leased }: Counts) => ready + leased;
-    const backlog = held(await counts());
+    const backlog = held(await this.counts());
     return {
       name,
       cycle: () => this.cycle(BATCH),
-      async tally() {
-        const now = await counts();
+      tally: async () => {
+        const now = await this.counts();
         return { acked: now.acked, left: held(now) - backlog };
       },
     };
