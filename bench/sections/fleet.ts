@@ -103,8 +103,10 @@ class Fleet {
     const before = await this.queue.counts();
     await this.command(BATCH);
     let isOver = false;
-    const keepCommanding = async () => {
-      while (!isOver) await Promise.all([this.command(BATCH), sleep(BETWEEN_BATCHES_MS)]);
+    // Calls are slow meanwhile, so waiting for each before the next would send few.
+    const keepCommanding = async (): Promise<unknown> => {
+      if (isOver) return;
+      return await Promise.all([this.command(BATCH), sleep(BETWEEN_BATCHES_MS).then(keepCommanding)]);
     };
     const reconnectAll = () => {
       this.dropAll();
@@ -117,7 +119,8 @@ class Fleet {
     await this.settle();
     const { sent, repeats } = this.arrivals;
     const acked = (await this.queue.counts()).acked - before.acked;
-    const note = `of ${formatted(sent)}; ${formatted(acked)} acked by the queue's count, ${formatted(repeats)} repeats`;
+    if (acked !== sent - lost) throw new BenchError(`${sent - lost} commands arrived, but ${acked} are acked.`);
+    const note = `of ${formatted(sent)}; ${formatted(repeats)} came again`;
     return [
       { name: "All reconnect", value: seconds, unit: "s", note: `${formatted(this.retries)} tries failed` },
       { name: "Commands lost meanwhile", value: lost, unit: "msg", target: atMost(0), note },
