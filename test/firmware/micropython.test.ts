@@ -75,7 +75,7 @@ async function givenFleet({ settings = {}, tls = undefined } = {}) {
     folder,
     boot: (changes = {}) => powerOn({ url, token: key.json.token, folder, ...changes }),
     command: (body) => call("POST", "/messages?topic=commands/d7", body),
-    delivery: async (id) => (await call("GET", `/messages/${id}`)).deliveries[0],
+    ackedIds: async () => (await call("GET", "/messages?state=acked&subscription=*")).messages.map(({ id }) => id),
     async takeReadings() {
       const { messages } = await call("POST", "/receive", { max: 1000 });
       if (messages.length > 0) await call("POST", "/ack", { receipts: messages.map(({ receipt }) => receipt) });
@@ -147,7 +147,7 @@ test("a handshake that is cut short is only an outage", async () => {
 });
 
 test("a command sent during sleep runs once, though its ack is lost and the board reboots", async () => {
-  const { link, boot, command, delivery } = await givenFleet();
+  const { link, boot, command, ackedIds } = await givenFleet();
   let board = boot();
   await board.run("client.sync()");
   await board.powerOff();
@@ -162,14 +162,14 @@ test("a command sent during sleep runs once, though its ack is lost and the boar
   await board.syncUntil("len(ran) > 0");
   expect(await board.run("ran")).toEqual(["open"]);
   await board.powerOff();
-  expect((await delivery(id)).state).not.toBe("acked");
+  expect(await ackedIds()).toEqual([]);
 
   link.cut = undefined;
   await command("close");
   board = boot();
   await board.syncUntil("len(ran) > 0");
   expect(await board.run("ran")).toEqual(["close"]);
-  expect((await delivery(id)).state).toBe("acked");
+  expect(await ackedIds()).toContain(id);
 });
 
 test("a command that raises is nacked with the cause, and one too large does not hold up the next", async () => {
