@@ -39,11 +39,18 @@ export function feedsOf(state: State, clientId: string): SubscriptionId[] {
   return session ? [...new Set([session.id, ...groups])] : [];
 }
 
-/** A key may neither read nor discard a session that reaches beyond its topics, unless that is its own device's. */
-export function refuseSession(state: State, { caller, clientId, resume }: OpenSession): Refusal | undefined {
-  if (!resume && caller.clientId === clientId) return refuseOneMore(state, sessionName(clientId));
+/** A key may neither take up nor discard a session that it could not have made, but a device may discard its own. */
+export function refuseSession(state: State, command: OpenSession): Refusal | undefined {
+  const { caller, clientId, resume, isStored, mayConsume } = command;
+  if (!sessionOf(state, clientId)) return isStored ? refuseOneMore(state, sessionName(clientId)) : undefined;
+  const isOwn = caller.clientId === clientId;
+  if (isOwn && !resume) return undefined;
   const filters = feedsOf(state, clientId).flatMap((id) => subscriptionAt(state, id).filters);
-  return refuseOutside(caller, filters) ?? refuseOneMore(state, sessionName(clientId));
+  if (filters.length > 0 && !mayConsume && !isOwn) {
+    const problem = `The session of ${clientId} has subscriptions, and key ${caller.name} may not consume.`;
+    return refuse("forbidden", `${problem} Use another client id.`);
+  }
+  return refuseOutside(caller, filters);
 }
 
 export interface OpenSession {
@@ -53,6 +60,7 @@ export interface OpenSession {
   resume: boolean;
   /** Whether it is to outlive the connection. One that is not is stored only once it subscribes. */
   isStored: boolean;
+  mayConsume: boolean;
 }
 
 export interface Opened {
@@ -66,13 +74,23 @@ export function openSession(turn: Turn, command: OpenSession): Opened | Refusal 
   const { caller, clientId, resume } = command;
   const refusal = refuseSession(state, command);
   if (refusal) return refusal;
-  closeSession(turn, { type: "closeSession", clientId, end: !resume });
-  const wasPresent = sessionOf(state, clientId) !== undefined;
+  const wasPresent = resume && sessionOf(state, clientId) !== undefined;
+  // A session that was deleted through the API leaves its exchanges, which would swallow new publishes as repeats.
+  closeSession(turn, { type: "closeSession", clientId, end: !wasPresent });
   if (command.isStored && !wasPresent) saveGrants(turn, clientId, [], caller.name);
+  if (wasPresent && command.mayConsume) rejoinGroups(turn, caller, clientId);
 
   const held = holdsOf(state, sessionName(clientId)).map(({ delivery }) => deliveryAt(state, delivery));
-  const unfinished = held.sort((one, other) => one.since - other.since).flatMap(({ hold }) => hold?.packet?.id ?? []);
+  const unfinished = held.sort((one, other) => one.last - other.last).flatMap(({ hold }) => hold?.packet?.id ?? []);
   return { wasPresent, unfinished };
+}
+
+/** A client that finds its session present does not subscribe again, so a group deleted meanwhile is found anew. */
+function rejoinGroups(turn: Turn, caller: Caller, clientId: string): void {
+  const { state } = turn;
+  const lost = sessionOf(state, clientId)?.grants?.filter(({ group }) => group && !state.subscriptions.get(group));
+  const requests = lost?.map(({ group: _, ...wanted }) => ({ ...wanted, retained: "never" as const })) ?? [];
+  if (requests.length > 0) addGrants(turn, { type: "addGrants", caller, clientId, requests });
 }
 
 export interface CloseSession {

@@ -1,52 +1,21 @@
-import { callerOf, type Identity, refuseAction } from "../../../wire/access.ts";
+import { type Identity, refuseAction } from "../../../wire/access.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { grantsFor } from "../../core/lookups.ts";
 import { must } from "../../core/maps.ts";
-import { isRefusal, type Refusal } from "../../core/refusals.ts";
-import { PACKET_IDS, type Taker } from "../../core/rules/push.ts";
-import type { Received } from "../../core/rules/receive.ts";
-import { feedsOf, sessionName, sessionOf } from "../../core/rules/sessions.ts";
-import type { Grant, Hold } from "../../core/state.ts";
+import type { Refusal } from "../../core/refusals.ts";
+import type { Taker } from "../../core/rules/push.ts";
+import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { goOffline } from "../sockets/absences.ts";
-import { type Attachment, CLOSE, Connection, type Ending } from "../sockets/connection.ts";
+import { CLOSE, Connection, type Ending } from "../sockets/connection.ts";
+import type { MqttAttachment } from "./attachment.ts";
 import { decode } from "./codec/decode.ts";
-import { encode, encodedLength } from "./codec/encode.ts";
+import { encode } from "./codec/encode.ts";
 import { endingForFault, type MqttEnding, mqttReasonOf } from "./endings.ts";
 import { handlePacket } from "./handlers.ts";
 import { logIn } from "./login.ts";
-import { Aliases, publishOf, qosOf } from "./outbound.ts";
-import { type Publish, type Qos, REASON, type ServerPacket, type Version } from "./packets.ts";
+import { Outflow } from "./outflow.ts";
+import { type Acknowledgement, REASON, type ServerPacket } from "./packets.ts";
 import { PacketStream } from "./stream.ts";
-
-export interface MqttAttachment extends Attachment {
-  /** From the URL, until CONNECT. */
-  token?: string;
-  version?: Version;
-  /** The id that its CONNECT gave, before that is accepted. */
-  claimedId?: string;
-  keepaliveMs: number;
-  /** The start of a packet whose rest has not come. */
-  partial?: Uint8Array;
-  /** The client's limits and wishes, from CONNECT. */
-  client: {
-    receiveMaximum: number;
-    maxPacketBytes: number;
-    aliases: number;
-    wantsReasons: boolean;
-    wantsMetadata: boolean;
-  };
-  /** The topics behind the client's aliases. */
-  aliases: string[];
-  /** Publishes above QoS 0 that it has not finished, whether or not their leases still run. */
-  unfinished: number;
-  unfinishedBytes: number;
-  /** Packet ids of the session's that are still to be sent again, once the client has room. */
-  resend: number[];
-  /** Bytes sent at QoS 0 that it is not known to have read, and how many of them the probe that is out covers. */
-  unproven: number;
-  probed: number;
-}
 
 /** The largest message, with room for its topic and properties. */
 export const MAX_PACKET_BYTES = LIMITS.messageBytes + 16 * 1024;
@@ -57,28 +26,10 @@ const PACKETS_PER_STEP = 500;
 /** An attachment holds 16 KiB in all. */
 const MAX_PARTIAL_BYTES = 12 * 1024;
 
-/**
- * Nothing answers QoS 0, so nothing would show that a subscriber has stopped reading. Every client must answer a
- * PUBREL, even for an id that it does not know, and that answer proves that all before it was read.
- */
-export const PROBE = { packetId: PACKET_IDS + 1, everyBytes: LIMITS.inFlightBytes / 4 };
-
-export function newMqttAttachment(base: Attachment, token: string | undefined): MqttAttachment {
-  const client = {
-    receiveMaximum: PACKET_IDS,
-    maxPacketBytes: 2 ** 28,
-    aliases: 0,
-    wantsReasons: true,
-    wantsMetadata: false,
-  };
-  const counts = { unfinished: 0, unfinishedBytes: 0, unproven: 0, probed: 0 };
-  return { ...base, ...counts, token, keepaliveMs: 0, client, aliases: [], resend: [] };
-}
-
 /** A socket that speaks MQTT. */
 export class MqttConnection extends Connection<MqttAttachment> {
+  readonly outflow: Outflow = new Outflow(this.hub, this);
   private readonly packets = this.restoredStream();
-  private aliases: Aliases | undefined;
 
   get holder(): string {
     return sessionName(this.clientId);
@@ -90,6 +41,10 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   get identity(): Identity {
     return must(this.state.identity, "a socket's identity");
+  }
+
+  get mayConsume(): boolean {
+    return refuseAction(this.identity, "consume") === undefined;
   }
 
   get bufferedBytes(): number {
@@ -146,60 +101,22 @@ export class MqttConnection extends Connection<MqttAttachment> {
     if (bytes.length > 0) this.send(bytes);
   }
 
+  acknowledge(type: Acknowledgement["type"], packetId: number, reason: number, reasonString?: string): void {
+    this.reply({ type, packetId, reason, properties: {} }, reasonString);
+  }
+
   noteRefusal({ error }: Refusal): void {
     this.state.lastRefusal = error.message.slice(0, 300);
   }
 
   /** Call after any change to its session. */
   refreshFeeds(): void {
-    const mayConsume = !isRefusal(refuseAction(this.identity, "consume"));
-    this.hub.pusher.enrol(this, mayConsume ? feedsOf(this.hub.state, this.clientId) : []);
+    this.hub.pusher.enrol(this, this.mayConsume ? feedsOf(this.hub.state, this.clientId) : []);
     this.hub.pusher.stir(this);
   }
 
   takerFor(subscription: SubscriptionId): Taker {
-    const { state, hub } = this;
-    const session = sessionOf(hub.state, this.clientId);
-    let packet: Publish;
-    return {
-      caller: callerOf(this.identity),
-      consumer: this.clientId,
-      holder: this.holder,
-      maxBytes: state.client.maxPacketBytes,
-      terms: (received, atMostOnce) => {
-        const grants = session ? grantsFor(session, subscription, received.message.topic) : [];
-        if (grants.length === 0) return { kind: subscription === session?.id ? "unwanted" : "later" };
-        const qos = atMostOnce ? 0 : qosOf(received, grants);
-        if (state.resend.length > 0 || !this.hasCredit(qos)) return { kind: "later" };
-        packet = this.publishOf(received, grants, qos);
-        return { kind: "now", qos, bytes: encodedLength(packet, state.version ?? 4) };
-      },
-      take: (_, bytes, hold) => this.publish({ ...packet, packetId: hold?.packet?.id ?? 0 }, bytes),
-    };
-  }
-
-  hasCredit(qos: Qos): boolean {
-    const { unproven, unfinished, unfinishedBytes, client } = this.state;
-    if (qos === 0) return unproven < LIMITS.inFlightBytes;
-    // The core bounds running leases. This also counts those that timed out while the client read nothing.
-    return unfinished < client.receiveMaximum && unfinishedBytes < 4 * LIMITS.inFlightBytes;
-  }
-
-  /** Sends a message that the session was sent before. Says whether it fits this connection. */
-  publishAgain(received: Received, { id, qos }: NonNullable<Hold["packet"]>): boolean {
-    const session = must(sessionOf(this.hub.state, this.clientId), "a session");
-    const grants = grantsFor(session, session.id, received.message.topic);
-    const packet = { ...this.publishOf(received, grants, qos), packetId: id, dup: true };
-    const bytes = encodedLength(packet, this.state.version ?? 4);
-    if (bytes <= this.state.client.maxPacketBytes) this.publish(packet, bytes);
-    return bytes <= this.state.client.maxPacketBytes;
-  }
-
-  probeIfDue(): void {
-    const { state } = this;
-    if (state.probed > 0 || state.unproven < PROBE.everyBytes) return;
-    state.probed = state.unproven;
-    this.reply({ type: "pubrel", packetId: PROBE.packetId, reason: REASON.success, properties: {} });
+    return this.outflow.takerFor(subscription);
   }
 
   deadline(): { at: number; ending: MqttEnding } | undefined {
@@ -252,27 +169,5 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   private peek() {
     return this.packets.peek(this.state.identity ? MAX_PACKET_BYTES : MAX_CONNECT_BYTES);
-  }
-
-  private publishOf(received: Received, grants: Grant[], qos: Qos): Publish {
-    return publishOf(received, {
-      grants,
-      qos,
-      now: this.hub.engine.now(),
-      wantsMetadata: this.state.client.wantsMetadata,
-    });
-  }
-
-  private publish(packet: Publish, bytes: number): void {
-    const { state } = this;
-    this.aliases ??= new Aliases(state.client.aliases);
-    this.reply(this.aliases.shorten(packet, state.client.maxPacketBytes - bytes));
-    if (packet.qos === 0) {
-      state.unproven += bytes;
-      this.probeIfDue();
-    } else {
-      state.unfinished += 1;
-      state.unfinishedBytes += bytes;
-    }
   }
 }

@@ -14,9 +14,9 @@ import type { Hub } from "../sockets/hub.ts";
 import type { StoredWill } from "../sockets/presences.ts";
 import { MAX_PACKET_BYTES, type MqttConnection } from "./connection.ts";
 import { endingFor, type MqttEnding } from "./endings.ts";
-import { MAX_ALIASES, MAX_OPEN_EXCHANGES, resend } from "./handlers.ts";
 import { messageOf } from "./inbound.ts";
 import { type Connect, REASON, type Will } from "./packets.ts";
+import { MAX_ALIASES, MAX_OPEN_EXCHANGES } from "./publishes.ts";
 
 const NEVER_EXPIRES = 0xffff_ffff;
 
@@ -99,6 +99,7 @@ function admit(hub: Hub, connection: MqttConnection, packet: Connect, identity: 
     clientId,
     resume: !packet.cleanStart,
     isStored: sessionExpiryMs !== 0,
+    mayConsume: !refuseAction(identity, "consume"),
   } as const;
   const will = packet.will && storedWill(packet.will, identity);
   if (isRefusal(will)) return endingFor(will, "Its will");
@@ -127,8 +128,7 @@ function admit(hub: Hub, connection: MqttConnection, packet: Connect, identity: 
     maximumPacketSize: MAX_PACKET_BYTES,
   };
   connection.reply({ type: "connack", sessionPresent: opened.wasPresent, reason: REASON.success, properties });
-  if (!refuseAction(identity, "consume")) connection.state.resend = opened.unfinished;
-  resend(hub, connection);
+  if (open.mayConsume) connection.outflow.resume(opened.unfinished);
   connection.refreshFeeds();
   return undefined;
 }

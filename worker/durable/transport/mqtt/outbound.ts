@@ -52,10 +52,10 @@ export class Aliases {
 
   constructor(private readonly maximum: number) {}
 
-  /** `spareBytes` is what the packet may grow by, since setting an alias takes up to four. */
+  /** `spareBytes` is what the packet may grow by, since setting an alias takes three, and each of two lengths may take one more. */
   shorten(packet: Publish, spareBytes: number): Publish {
     const known = this.given.get(packet.topic);
-    if (spareBytes < 4 || (known === undefined && this.given.size >= this.maximum)) return packet;
+    if (spareBytes < 5 || (known === undefined && this.given.size >= this.maximum)) return packet;
     const topicAlias = known ?? this.given.size + 1;
     this.given.set(packet.topic, topicAlias);
     return { ...packet, topic: known ? "" : packet.topic, properties: { ...packet.properties, topicAlias } };

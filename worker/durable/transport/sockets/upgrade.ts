@@ -3,7 +3,8 @@ import { token as randomId } from "../../chance.ts";
 import { isRefusal, queueNotFound, refuse } from "../../core/refusals.ts";
 import type { Runner } from "../../runner.ts";
 import { JsonConnection, newJsonAttachment } from "../json/connection.ts";
-import { MqttConnection, newMqttAttachment } from "../mqtt/connection.ts";
+import { newMqttAttachment } from "../mqtt/attachment.ts";
+import { MqttConnection } from "../mqtt/connection.ts";
 import { type Attachment, CLOSE, type Connection, type Protocol } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 
@@ -33,12 +34,12 @@ export function connect(hub: Hub, socket: WebSocket, attachment: Attachment): Co
 
 export async function upgrade(hub: Hub, runner: Runner, queue: string, wanted: Upgrade): Promise<Response> {
   const { protocol, token, subprotocols } = wanted;
-  // MQTT logs in with its first packet.
-  const identity = protocol === "json" ? await hub.logins.check(token) : undefined;
-  if (isRefusal(identity)) return errorResponse(identity);
   const exists = await runner.perform(() => hub.engine.state !== undefined);
   if (isRefusal(exists)) return errorResponse(exists);
-  if (!hub.engine.state) return errorResponse(queueNotFound(queue));
+  // This wait comes last, so that a revocation finds either the check or the socket. MQTT logs in with its first packet.
+  const identity = exists && protocol === "json" ? await hub.logins.check(token) : undefined;
+  if (isRefusal(identity)) return errorResponse(identity);
+  if (!exists || !hub.engine.state) return errorResponse(queueNotFound(queue));
   if (hub.all().size >= MAX_SOCKETS) {
     return errorResponse(
       refuse("overloaded", `A queue takes ${MAX_SOCKETS} sockets. Spread devices over more queues.`),
