@@ -1,4 +1,4 @@
-import type { z } from "@hono/zod-openapi";
+import { z } from "@hono/zod-openapi";
 import { EVENT_TYPES } from "../durable/core/events.ts";
 import { LIMITS } from "../durable/core/limits.ts";
 import { ALL_SUBSCRIPTIONS } from "../durable/core/lookups.ts";
@@ -13,6 +13,12 @@ import { type MessageInput, messageInput, newMessages } from "./messages.ts";
 
 /** Smaller than this, not even an empty message could be delivered. */
 const LEAST_FRAME_BYTES = 256;
+
+/** A list, or text with commas as in a query. */
+const eventTypes = z.preprocess(
+  (input) => (typeof input === "string" ? input.split(",") : input),
+  field.list(field.oneOf(EVENT_TYPES), 1, EVENT_TYPES.length),
+);
 
 const SCHEMAS = {
   subscribe: field
@@ -35,9 +41,9 @@ const SCHEMAS = {
   extend: field.object(leaseFields.extend),
   release: field.object(leaseFields.release),
   tail: field.object({
-    after: field.time.optional(),
+    after: field.fromQuery.number(field.seq).optional(),
     subscription: field.nameOrAll.default(ALL_SUBSCRIPTIONS),
-    type: field.fromQuery.list(field.oneOf(EVENT_TYPES), EVENT_TYPES.length).optional(),
+    type: eventTypes.optional(),
   }),
 };
 
@@ -76,8 +82,9 @@ export function parseFrame(data: string | Uint8Array): { ref?: string | number; 
 
 function frameOf(op: unknown, fields: Record<string, unknown>, json: Json): Frame | Refusal {
   if (typeof op !== "string" || !OPS.includes(op)) {
-    const problem = typeof op === "string" ? `${field.shortened(op)} is not an op.` : "op is required.";
-    return refuse("invalid_request", `${problem} ${field.suggestion(String(op), OPS)}`);
+    const given = typeof op === "string" ? op : "";
+    const problem = given ? `${field.shortened(given)} is not an op.` : "op is required, and must be a string.";
+    return refuse("invalid_request", `${problem} ${field.suggestion(given, OPS)}`);
   }
   if (op !== "send") {
     const checked = field.check(SCHEMAS[op as keyof Schemas], fields, "The frame");

@@ -1,5 +1,5 @@
 import { deliveryInBacklog, LANE, prefixOf } from "../indexes.ts";
-import { type DeliveryKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { type DeliveryKey, messageOf, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { LIMITS, STEP } from "../limits.ts";
 import { deliveryAt, policyAt, refuseOutside } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
@@ -7,7 +7,7 @@ import type { DeliverySettings } from "../settings.ts";
 import type { Hold, State, Subscription } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { allowance } from "./breaker.ts";
-import { deadLetter, failLease } from "./failures.ts";
+import { deadLetter, failLease, setAsideDamaged } from "./failures.ts";
 import { leaveGroup } from "./groups.ts";
 import { available, grantLease, prepareLease, type Received } from "./receive.ts";
 import { settleDelivery } from "./timers.ts";
@@ -63,13 +63,16 @@ export function push(turn: Turn, { subscription: id, takers }: Push): boolean {
   if (!subscription || available(state, id, 1).length === 0) return false;
   const policy = policyAt(state, id);
   const stepEnd = state.head.seq + STEP.entries;
+  let bytesRead = 0;
   for (let round: Iterable<Seat> = seats(state, subscription, takers); ; ) {
     const served: Seat[] = [];
     for (const seat of round) {
       const [key] = available(state, id, 1);
       if (key === undefined) return false;
-      if (state.head.seq >= stepEnd) return true;
-      if (offer(turn, seat, key, subscription, policy)) served.push(seat);
+      if (state.head.seq >= stepEnd || bytesRead >= STEP.messageBytes) return true;
+      if (!offer(turn, seat, key, subscription, policy)) continue;
+      served.push(seat);
+      bytesRead += state.message(messageOf(key))?.size ?? 0;
     }
     if (served.length === 0) return false;
     round = served;
@@ -105,6 +108,10 @@ function offer(
   // A session is sent a message again only when it reconnects, so its leases have no deadline.
   const forMs = Math.max(LIMITS.leastPushedLeaseMs, taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
   const lease = prepareLease(state, key, turn.token(), subscription.grants ? undefined : now + forMs);
+  if (lease === undefined) {
+    setAsideDamaged(turn, key);
+    return true;
+  }
   const atMostOnce = policy.guarantee === "at-most-once";
   const terms = taker.terms(lease.received, atMostOnce);
   if (terms.kind === "later") return false;

@@ -2,6 +2,7 @@ import { deliveryKey, numberKey, type SubscriptionId } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, must } from "../maps.ts";
+import { lostMessage } from "../message.ts";
 import { type Job, shelfOf } from "../state.ts";
 import { covers } from "../topics.ts";
 import type { Turn } from "../turn.ts";
@@ -12,7 +13,7 @@ import { groupHead } from "./groups.ts";
 export function giveRetained(turn: Turn, { subscription = "", selector, began, cursor }: Job): string | undefined {
   const { state } = turn;
   const { filter = "#" } = selector;
-  if (!state.subscriptions.get(subscription)) return undefined;
+  if (!state.subscriptions.get(subscription)?.filters.includes(filter)) return undefined;
   const start = filter.replace(/\/?[+#].*/s, "");
   const entries = state.lastValues.range(
     cursor || start,
@@ -38,7 +39,7 @@ function give(turn: Turn, seq: number, subscription: SubscriptionId): number {
   const { priority, expiresAt = Infinity } = must(state.retained.get(numberKey(seq)), "a retained message");
   if (expiresAt <= now || refuseOverflow(state, subscription, [priority])) return 0;
 
-  const { sentAt, groupKey, size } = must(state.message(seq), "a message's body");
+  const { sentAt, groupKey, size } = state.message(seq) ?? lostMessage(now);
   const blocked = groupKey !== undefined && groupHead(state, subscription, groupKey) ? true : undefined;
   turn.emit({ type: "retained-given", at: now, delivery: key, prev: earlier?.last ?? seq, sentAt, groupKey, blocked });
   dropOverflow(turn, subscription);

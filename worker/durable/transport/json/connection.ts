@@ -5,13 +5,14 @@ import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { subscriptionAt } from "../../core/lookups.ts";
 import { must } from "../../core/maps.ts";
-import { byteLength } from "../../core/message.ts";
+import { cutToBytes } from "../../core/message.ts";
 import type { ListEvents } from "../../core/queries/events.ts";
 import { isRefusal, type Refusal, refuse } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { BEHIND } from "../../engine.ts";
 import { goOffline } from "../sockets/absences.ts";
 import { type Attachment, CLOSE, Connection, type Ending } from "../sockets/connection.ts";
+import { Bundle } from "./bundle.ts";
 import { handleFrame } from "./ops.ts";
 
 /** How a socket consumes one subscription. */
@@ -41,15 +42,13 @@ const ARDUINO_FRAME_BYTES = 15 * 1024;
 /** A message of the largest size fits, however it escapes. */
 export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
-/** Deliveries share a frame up to this size. */
-const SHARED_FRAME_BYTES = 256 * 1024;
-
 /** `send` never blocks, so a client that has stopped reading shows only in what it leaves unanswered. */
 const UNREAD_BYTES = 4 * LIMITS.inFlightBytes;
 
 const FRAMES_PER_STEP = 100;
 
-const [OPEN, SHUT] = ['{"op":"deliver","messages":[', "]}"];
+/** It is kept in the attachment. */
+const LAST_REFUSAL_BYTES = 300;
 
 export function newJsonAttachment(base: Attachment, subprotocol: string | undefined): JsonAttachment {
   const defaultFrameBytes = subprotocol === "arduino" ? ARDUINO_FRAME_BYTES : MAX_FRAME_BYTES;
@@ -60,7 +59,7 @@ export function newJsonAttachment(base: Attachment, subprotocol: string | undefi
 export class JsonConnection extends Connection<JsonAttachment> {
   override bufferedBytes = 0;
   private readonly inbox: (string | Uint8Array)[] = [];
-  private deliveries = { texts: [] as string[], bytes: 0, room: 0 };
+  private readonly deliveries = new Bundle("deliver", "messages", (frame) => this.send(frame));
 
   get holder(): string {
     return this.state.id;
@@ -91,6 +90,8 @@ export class JsonConnection extends Connection<JsonAttachment> {
       this.inbox.shift();
       this.bufferedBytes -= data.length;
       this.reply({ op: isRefusal(reply) ? "error" : "ok", ref, ...reply });
+      if (isRefusal(reply)) this.state.lastRefusal = cutToBytes(reply.error.message, LAST_REFUSAL_BYTES);
+      if (this.hub.engine.store?.isFull) break;
     }
     return this.inbox.length > 0;
   }
@@ -118,14 +119,10 @@ export class JsonConnection extends Connection<JsonAttachment> {
       terms: (received) => {
         if (this.isUnread()) return { kind: "later" };
         text = JSON.stringify(receivedJson(received));
-        return { kind: "now", bytes: OPEN.length + byteLength(text) + SHUT.length };
+        return { kind: "now", bytes: this.deliveries.bytesAlone(text) };
       },
       take: (_, bytes, hold) => {
-        if (this.deliveries.bytes + bytes > Math.min(this.deliveries.room, consuming.maxFrameBytes))
-          this.sendDeliveries();
-        if (this.deliveries.bytes === 0) this.deliveries.room = Math.min(SHARED_FRAME_BYTES, consuming.maxFrameBytes);
-        this.deliveries.texts.push(text);
-        this.deliveries.bytes += bytes;
+        this.deliveries.add(text, consuming.maxFrameBytes, bytes);
         if (hold) this.state.unanswered += bytes;
         else this.state.unheard.bytes += bytes;
       },
@@ -133,7 +130,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
   }
 
   override pushed(seq: number): void {
-    this.sendDeliveries();
+    this.deliveries.flush();
     super.pushed(seq);
     this.endIfUnread();
   }
@@ -158,7 +155,9 @@ export class JsonConnection extends Connection<JsonAttachment> {
     }
     this.state.tail = { ...tail, after: step.next ?? String(head.seq) };
     this.hub.touch(this);
-    if (step.items.length > 0) this.reply({ op: "events", events: step.items });
+    const events = new Bundle("events", "events", (frame) => this.send(frame));
+    for (const event of step.items) events.add(JSON.stringify(event), this.state.defaultFrameBytes);
+    events.flush();
     this.state.unheard.bytes += step.bytes;
     this.endIfUnread();
     return step.next !== null && !this.ending;
@@ -171,12 +170,13 @@ export class JsonConnection extends Connection<JsonAttachment> {
   lostFeed(id: SubscriptionId): void {
     this.consume(this.state.consuming.filter((each) => each.subscription !== id));
     const { name } = subscriptionAt(this.hub.state, id);
-    this.reply({ op: "error", ...refuse("subscription_not_found", `Subscription ${name} has been deleted.`) });
+    const refusal = refuse("subscription_not_found", `Subscription ${name} has been deleted.`);
+    this.reply({ op: "error", subscription: name, ...refusal });
   }
 
   farewell({ reason, how, code }: Ending): void {
-    const errorCode = how === "silenced" && code === CLOSE.refused ? "unauthorized" : "unavailable";
-    this.reply({ op: "error", ...refuse(errorCode, reason) });
+    const whySilenced = code === CLOSE.refused ? "unauthorized" : "queue_not_found";
+    this.reply({ op: "error", ...refuse(how === "silenced" ? whySilenced : "unavailable", reason) });
   }
 
   parted(ending: Ending): void {
@@ -189,7 +189,12 @@ export class JsonConnection extends Connection<JsonAttachment> {
       own,
       error: ending.how === "lost" ? "Its consumer's connection dropped." : undefined,
     });
-    const name = state.name ?? "";
+    this.leaveName(state.name ?? "", ending);
+  }
+
+  /** Notes that it no longer goes by a name, which other sockets may share. */
+  leaveName(name: string, ending: Pick<Ending, "how" | "reason">): void {
+    const { hub } = this;
     const isOnline = hub.withName("json", name).length > 0;
     const known = { ...hub.presences.get("json", name), name, protocol: "json", isOnline } as const;
     const presence = goOffline(hub, { ...known, lastSeenAt: hub.queueTimeOf(this.heardAt) }, ending);
@@ -198,12 +203,6 @@ export class JsonConnection extends Connection<JsonAttachment> {
 
   private reply(frame: { op: string } & Partial<Refusal> & Record<string, unknown>): void {
     this.send(JSON.stringify(frame));
-  }
-
-  private sendDeliveries(): void {
-    const { texts } = this.deliveries;
-    if (texts.length > 0) this.send(OPEN + texts.join(",") + SHUT);
-    this.deliveries = { texts: [], bytes: 0, room: 0 };
   }
 
   private isUnread(): boolean {

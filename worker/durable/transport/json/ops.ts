@@ -90,7 +90,10 @@ function subscribe(hub: Hub, connection: JsonConnection, frame: FrameOf<"subscri
     hub.run({ type: "takeOver", subscription });
   }
   if (state.consuming.length === 0) {
+    const former = state.name ?? consumer;
     hub.logIn(connection, identity, consumer);
+    if (former !== consumer && hub.presences.get("json", former)?.isOnline)
+      connection.leaveName(former, { how: "left", reason: `Its socket went on as ${consumer}.` });
     const known = hub.presences.get("json", consumer);
     if (!known?.isOnline)
       hub.presences.put({ ...known, name: consumer, protocol: "json", isOnline: true, lastSeenAt: hub.engine.now() });

@@ -1,5 +1,6 @@
 import type { Event } from "../../core/events.ts";
 import { type SubscriptionId, subscriptionOf } from "../../core/keys.ts";
+import { STEP } from "../../core/limits.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { BEHIND } from "../../engine.ts";
 import { CLOSE, type Connection } from "./connection.ts";
@@ -24,6 +25,8 @@ export class Pusher {
   private removed: SubscriptionId[] = [];
   private timeouts: { holder: string; leasedAt: number }[] = [];
   private hasMoreToStream = false;
+  /** Each consumer is sent a copy of its own, so one large broadcast has to be spread over many commits. */
+  private bytesInCommit = 0;
 
   constructor(private readonly hub: Hub) {}
 
@@ -75,12 +78,15 @@ export class Pusher {
     for (const { holder, leasedAt } of this.timeouts.splice(0)) {
       const connection = this.holders.get(holder);
       if (connection?.isSilentSince(leasedAt)) hub.end(connection, SILENT);
+      // The bytes that it held count against all its feeds.
+      else if (connection) this.stir(connection);
     }
     for (const id of this.removed.splice(0)) {
       for (const connection of this.consumersOf(id)) connection.lostFeed(id);
     }
+    this.bytesInCommit = 0;
     for (const id of isSettled ? [...this.stirred] : []) {
-      if (hub.engine.store?.isFull) break;
+      if (hub.engine.store?.isFull || this.bytesInCommit >= STEP.messageBytes) break;
       const hasMore = this.feed(id);
       // To the back, so that one busy subscription starves no other.
       this.stirred.delete(id);
@@ -103,12 +109,18 @@ export class Pusher {
     if (!consumers) return false;
     const seq = this.hub.engine.state?.head.seq ?? 0;
     const served: Connection[] = [];
+    const note = (connection: Connection, bytes: number) => {
+      served.push(connection);
+      this.bytesInCommit += bytes;
+      // At once, so that it is dropped with what it has taken if the rest of the push throws.
+      this.hub.touch(connection);
+    };
     function* takers(all: Set<Connection>): Generator<Taker> {
       for (const connection of all) {
         const taker = connection.takerFor(subscription);
-        const take: Taker["take"] = (...given) => {
-          served.push(connection);
-          taker.take(...given);
+        const take: Taker["take"] = (received, bytes, hold) => {
+          note(connection, bytes);
+          taker.take(received, bytes, hold);
         };
         yield { ...taker, take };
       }

@@ -1,0 +1,123 @@
+import { expect, test } from "vitest";
+import { bodiesOf, givenQueue, many, TINY } from "../support/given-queue.ts";
+
+const retained = (topic, body, options = {}) => ({ topic, body, retain: true, ...options });
+
+/** What a new subscription is given. */
+function greeting(queue, ...filters) {
+  const subscription = `s${queue.engine.state.head.seq}`;
+  queue.subscribe(subscription, { filters });
+  return queue.drain({ subscription });
+}
+
+function finishJobs(queue) {
+  for (const [id] of queue.engine.state.jobs.range("", "~", 10)) queue.finish(queue.run({ type: "advanceJob", id }));
+}
+
+test("a new subscription gets the last value of each matching topic, once", () => {
+  const queue = givenQueue();
+  queue.sendAll([retained("a/1", "old"), retained("a/1", "new"), { topic: "a/1", body: "not retained" }]);
+  queue.sendAll(["a", "ab", "a/😀", "a/\uffff", "a/1/x", "/a", "$sys/a"].map((topic) => retained(topic, topic)));
+  queue.drain();
+
+  expect(greeting(queue, "a/1")).toEqual(["new"]);
+  expect(greeting(queue, "a/+", "+/1")).toEqual(["new", "a/😀", "a/\uffff"]);
+  expect(greeting(queue, "a/#")).toEqual(["new", "a", "a/😀", "a/\uffff", "a/1/x"]);
+  expect(greeting(queue, "/#")).toEqual(["/a"]);
+  expect(greeting(queue, "#")).toEqual(["new", "a", "ab", "a/😀", "a/\uffff", "a/1/x", "/a"]);
+  expect(greeting(queue, "$sys/#")).toEqual(["$sys/a"]);
+});
+
+test("only a filter that is new to a subscription brings retained messages", () => {
+  const queue = givenQueue();
+  queue.sendAll([retained("a", "a"), retained("b", "b")]);
+  queue.subscribe("s", { filters: ["a"] });
+  queue.drain({ subscription: "s" });
+  queue.subscribe("s", { filters: ["a", "b"], maxReceives: 2 });
+
+  expect(queue.drain({ subscription: "s" })).toEqual(["b"]);
+});
+
+test("an empty retained message clears its topic, and is delivered like any other", () => {
+  const queue = givenQueue();
+  queue.sendAll([retained("a", "value"), retained("a", ""), retained("never set", "")]);
+
+  expect(greeting(queue, "#")).toEqual([]);
+  expect(queue.drain()).toEqual(["value", "", ""]);
+});
+
+test("a duplicate does not bring an older value back", () => {
+  const queue = givenQueue();
+  const first = retained("a", "first", { dedupKey: "1" });
+  queue.sendAll([first, retained("a", "second"), first]);
+
+  expect(greeting(queue, "a")).toEqual(["second"]);
+});
+
+test("a retained message lasts until its own TTL ends, and so does a delivery of it", () => {
+  const queue = givenQueue({ onExpire: "drop" });
+  queue.sendAll([retained("a", "brief", { ttlMs: 1000 }), retained("b", "replaced", { ttlMs: 1000 })]);
+  queue.sendAll([retained("b", "lasting")]);
+  queue.advance(999);
+  queue.subscribe("early", { filters: ["a"] });
+
+  expect(queue.counts("early")).toMatchObject({ ready: 1 });
+  expect(queue.advance(1).filter(({ type }) => type === "retained-expired")).toHaveLength(1);
+  expect(queue.counts("early")).toMatchObject({ ready: 0, expired: 1 });
+  expect(greeting(queue, "#")).toEqual(["lasting"]);
+});
+
+test("a retained message keeps its delay, and respects maxDepth", () => {
+  const queue = givenQueue();
+  queue.sendAll([retained("a", "later", { delayMs: 1000 }), retained("b", "b"), retained("c", "c")]);
+  queue.subscribe("s", { maxDepth: 2 });
+
+  expect(queue.counts("s")).toMatchObject({ delayed: 1, ready: 1 });
+});
+
+test("many topics are given in steps that survive a restart, and a value sent meanwhile comes once", () => {
+  const queue = givenQueue();
+  const topics = many(2500).sort();
+  for (let i = 0; i < 2500; i += 500) queue.sendAll(topics.slice(i, i + 500).map((topic) => retained(topic, topic)));
+  queue.subscribe("s");
+  expect(queue.counts("s")).toMatchObject({ ready: 1000 });
+
+  queue.sendAll([retained(topics.at(-1), "newer")]);
+  queue.restart();
+  finishJobs(queue);
+  expect(queue.drain({ subscription: "s" })).toEqual([...topics.slice(0, -1), "newer"]);
+  expect(queue.engine.agenda().jobs).toBeUndefined();
+});
+
+test("the steps end when the subscription is deleted, or no longer has the filter", () => {
+  const queue = givenQueue();
+  for (const prefix of "ab") queue.sendAll(many(600).map((topic) => retained(prefix + topic, "v")));
+  for (const name of ["deleted", "narrowed"]) queue.subscribe(name);
+  queue.unsubscribe("deleted", { force: true });
+  queue.subscribe("narrowed", { filters: ["other"] });
+  finishJobs(queue);
+
+  expect(queue.counts()).toMatchObject({ deliveries: 1200 + 2 * 1000 });
+});
+
+test("trimming keeps a retained body, and lets it go once it is cleared", () => {
+  const queue = givenQueue({ historyMs: 1000 }, { tuning: TINY });
+  const age = () => {
+    queue.drain();
+    for (let i = 0; i < 4; i++) {
+      queue.advance(3_600_000);
+      queue.trim();
+      queue.restart();
+    }
+    return queue.disk.rows("log").filter(({ payload }) => payload).length;
+  };
+  for (const body of many(10)) queue.sendAll([retained("a", body)]);
+
+  expect(age()).toBe(1);
+  queue.subscribe("s");
+  expect(bodiesOf(queue.messages({ subscription: "s" }))).toEqual(["m9"]);
+  expect(queue.drain({ subscription: "s" })).toEqual(["m9"]);
+  queue.unsubscribe("s");
+  queue.sendAll([retained("a", "")]);
+  expect(age()).toBe(0);
+});

@@ -1,0 +1,66 @@
+import { expect, test, vi } from "vitest";
+import { Pusher } from "../../worker/durable/transport/sockets/pusher.ts";
+import { ADMIN, givenQueue, many } from "../support/given-queue.ts";
+
+/** The real pusher and engine, with a consumer that only counts in place of each socket. */
+function givenFleet(size, filterOf) {
+  const queue = givenQueue();
+  const pusher = new Pusher({ engine: queue.engine, touch() {} });
+  const tally = { asked: 0, taken: 0 };
+  for (const name of many(size)) {
+    const filters = [filterOf(name)];
+    if (filters[0]) queue.subscribe(name, { filters });
+    const taker = {
+      caller: ADMIN,
+      consumer: name,
+      holder: name,
+      maxBytes: Infinity,
+      terms: ({ message }) => ({ kind: "now", bytes: message.size }),
+      take: () => tally.taken++,
+    };
+    const takerFor = () => {
+      tally.asked++;
+      return taker;
+    };
+    const feed = queue.engine.state.names.get(filters[0] ? name : "default");
+    pusher.enrol({ holder: name, state: { feeds: [] }, takerFor, pushed() {} }, [feed]);
+  }
+  queue.engine.onEvent = (event) => pusher.observe(event);
+  return { queue, pusher, tally };
+}
+
+function costOfPublish(size) {
+  const { queue, pusher, tally } = givenFleet(size, (name) => `commands/${name}/#`);
+  const maps = Object.values(queue.engine.state).filter((each) => each?.range);
+  const spies = maps.flatMap((map) => [vi.spyOn(map, "get"), vi.spyOn(map, "range")]);
+  queue.send("open", { topic: "commands/m7/door" });
+  pusher.push();
+  const results = spies.flatMap((spy) => spy.mock.results);
+  const entries = results.reduce((sum, { value }) => sum + (Array.isArray(value) ? value.length : 1), 0);
+  return { ...tally, lookups: results.length, entries };
+}
+
+test("a publish reads as much and asks as many consumers among 2,000 subscriptions as among 20", () => {
+  const small = costOfPublish(20);
+
+  expect(small).toMatchObject({ asked: 1, taken: 1 });
+  expect(small.lookups).toBeGreaterThan(0);
+  expect(costOfPublish(2000)).toEqual(small);
+});
+
+test.each([
+  ["a broadcast", () => "#", 1],
+  ["a group's backlog", () => undefined, 30],
+])("%s of large messages is pushed over several commits", (_, filterOf, messages) => {
+  const { queue, pusher, tally } = givenFleet(30, filterOf);
+  for (let i = 0; i < messages; i++) queue.send("x".repeat(1_000_000));
+  const perCommit = [];
+  while (pusher.hasMore) {
+    tally.taken = 0;
+    pusher.push();
+    queue.engine.commit();
+    perCommit.push(tally.taken);
+  }
+
+  expect(perCommit).toEqual([9, 9, 9, 3]);
+});
