@@ -30,12 +30,13 @@ test("a damaged page is refused", () => {
   expect(() => queue.receive()).toThrow(/of pages fails its checksum/);
 });
 
-test("a damaged body is never delivered", () => {
+test("a damaged body is never delivered, and the rest are", () => {
   const { queue, disk, tail } = givenStored();
   disk.damage("log", tail[0].id, "payload");
 
   expect(queue.receiveAll({ max: 50 })).toHaveLength(50);
-  expect(() => queue.receive()).toThrow(`The messages in row ${tail[0].id} of log fail their checksum.`);
+  expect(queue.receiveAll({ max: 50 })).toHaveLength(tail.length - 1);
+  expect(queue.counts()).toMatchObject({ ready: 0, dead: 1 });
 });
 
 test("a missing log row is refused, not skipped", () => {

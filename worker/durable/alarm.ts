@@ -26,6 +26,11 @@ export class Alarm {
     const now = Date.now();
     const at = Math.max(wallTime, now + 1);
     if (this.armedAt !== null && this.armedAt <= at && this.armedAt > now - OVERDUE_MS) return;
+    this.replace(at);
+  }
+
+  /** Also moves it later. */
+  replace(at: number): void {
     this.armedAt = at;
     this.writes += 1;
     // A failed write resets the object, so there is nothing to do here but not leave the promise unhandled.

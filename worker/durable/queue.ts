@@ -89,6 +89,8 @@ export class QueueObject extends DurableObject<Env> {
     }),
   ]);
 
+  private isListed = false;
+
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
     this.runner.listeners.push(this.hub, this.upkeep, this.polls);
@@ -155,11 +157,18 @@ export class QueueObject extends DurableObject<Env> {
 
   /** The directory hears first, so a crash can leave a name with no queue but never a queue with no name. */
   async create(command: Create): Promise<Configured | Refusal> {
-    const exists = await this.runner.perform(() => this.engine.state !== undefined);
-    if (isRefusal(exists)) return exists;
-    const refusal = refuseForwardingToSelf(command.name, command.settings);
-    if (!exists && !refusal) await this.ctx.blockConcurrencyWhile(() => directoryOf(this.env).addQueue(command.name));
-    return await this.runner.run(command);
+    const isSound = !refuseForwardingToSelf(command.name, command.settings);
+    for (;;) {
+      // Asked in the turn of the command itself, since the queue may be deleted during any wait.
+      const outcome = await this.runner.perform(() =>
+        this.engine.state || this.isListed || !isSound ? this.engine.run(command) : undefined,
+      );
+      if (outcome) return outcome;
+      await this.ctx.blockConcurrencyWhile(async () => {
+        await directoryOf(this.env).addQueue(command.name);
+        this.isListed = true;
+      });
+    }
   }
 
   async destroy(force: boolean): Promise<Refusal | undefined> {
@@ -196,6 +205,7 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   private async erase(): Promise<void> {
+    this.isListed = false;
     await this.ctx.storage.deleteAlarm();
     await this.ctx.storage.deleteAll();
     this.alarms.clear();

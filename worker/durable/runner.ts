@@ -11,7 +11,7 @@ export interface Listener {
   /** The disk has caught up with memory. Anything sent from here leaves only once that is durable. */
   committed(): void;
   /** Memory was dropped, with whatever had not been committed. */
-  failed?(refusal: Refusal, error: unknown): void;
+  failed?(refusal: Refusal): void;
 }
 
 interface Batch {
@@ -104,7 +104,7 @@ export class Runner {
     if (this.batch) this.batch.failure = refusal;
     this.batch = undefined;
     this.isFresh = true;
-    for (const listener of this.listeners) listener.failed?.(refusal, error);
+    for (const listener of this.listeners) listener.failed?.(refusal);
     return refusal;
   }
 }

@@ -1,8 +1,7 @@
 import type { Alarm } from "./alarm.ts";
 import type { Clock } from "./clock.ts";
-import { isRefusal, type Refusal } from "./core/refusals.ts";
+import { isRefusal } from "./core/refusals.ts";
 import type { Listener, Runner } from "./runner.ts";
-import { StorageError } from "./store/disk.ts";
 
 /** Work that no request asks for. */
 export interface Chore {
@@ -46,24 +45,26 @@ export class Upkeep implements Listener {
     this.alarm.cover(isManual ? Date.now() + Math.max(CRASH_COVER_MS, alarmAt - now) : this.clock.wallTimeOf(alarmAt));
   }
 
-  /** A fault that outlasts a few quick tries is tried seldom, and damage not at all: each try wakes the object. */
-  failed(_: Refusal, error: unknown): void {
-    if (error instanceof StorageError) return;
-    this.failures += 1;
-    this.alarm.cover(Date.now() + (this.failures <= RETRY.quickTries ? RETRY.quickMs : RETRY.slowMs));
+  failed(): void {
+    this.alarm.cover(Date.now() + RETRY.quickMs);
   }
 
   /** Does what is due, for up to `maxRounds` steps of each chore, and says whether there was any. It never throws. */
   async catchUp(maxRounds = Infinity): Promise<boolean> {
-    let rounds = 0;
-    while (!(await this.runner.nextCommit()) && rounds < maxRounds) {
-      const outcomes = await Promise.all(this.running.values());
-      if (outcomes.some(isRefusal)) return false;
+    for (let rounds = 0; ; rounds++) {
+      const outcomes = [await this.runner.nextCommit(), ...(await Promise.all(this.running.values()))];
+      if (outcomes.some(isRefusal)) return this.backOff();
+      if (outcomes.length > 1 && rounds < maxRounds) continue;
       this.failures = 0;
-      if (outcomes.length === 0) break;
-      rounds += 1;
+      return rounds > 0;
     }
-    return rounds > 0;
+  }
+
+  /** A fault that outlasts a few quick tries is tried seldom, since each try wakes the object and costs a row. */
+  private backOff(): false {
+    this.failures += 1;
+    if (this.failures > RETRY.quickTries) this.alarm.replace(Date.now() + RETRY.slowMs);
+    return false;
   }
 
   /** One step. The commit after it starts the next, if the chore is still due. */

@@ -1,15 +1,9 @@
 import { Buffer } from "node:buffer";
 import { LIMITS } from "../durable/core/limits.ts";
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
+import { Budget, SMALL_BYTES } from "../wire/budget.ts";
 
-/** Bodies that one isolate holds at once. Each is copied a few times on its way, and the isolate has 128 MB. */
-const BUDGET_BYTES = 16 * 1024 * 1024;
-
-/** Smaller bodies are always let in, so that acks go on while large sends are turned away. */
-const SMALL_BYTES = 64 * 1024;
-
-/** A cancelled request runs no `finally`, so its share of the budget lapses by itself. */
-const HOLD_MS = 30_000;
+const budget = new Budget(16 * 1024 * 1024);
 
 export interface BodyLimit {
   bytes: number;
@@ -23,17 +17,6 @@ export const BODY_LIMITS = {
 
 const DISCARD = { bytes: 64 * 1024 * 1024, totalMs: 2000, silenceMs: 100 };
 
-const holds = new Set<{ bytes: number; until: number }>();
-
-function heldBytes(): number {
-  let total = 0;
-  for (const hold of holds) {
-    if (hold.until < Date.now()) holds.delete(hold);
-    else total += hold.bytes;
-  }
-  return total;
-}
-
 const wholeRead = new WeakSet<Request>();
 
 /** Reads a body, never past its limit, and counts it against the isolate's budget until `use` is done with it. */
@@ -42,14 +25,12 @@ export async function withBody<T>(
   limit: BodyLimit,
   use: (body: Uint8Array) => Promise<T>,
 ): Promise<T | Refusal> {
-  const hold = { bytes: 0, until: Date.now() + HOLD_MS };
+  const share = budget.share();
   const grow = (bytes: number): Refusal | undefined => {
     if (bytes > limit.bytes)
       return refuse("too_large", `The request's body is over the limit of ${limit.bytes} bytes. ${limit.cure}`);
-    hold.bytes = bytes;
-    if (bytes <= SMALL_BYTES) return undefined;
-    holds.add(hold);
-    return heldBytes() > BUDGET_BYTES
+    share.resize(bytes);
+    return bytes > SMALL_BYTES && budget.isOver
       ? refuse("overloaded", "Too many large requests are under way. Try again shortly.")
       : undefined;
   };
@@ -57,7 +38,7 @@ export async function withBody<T>(
     const body = await read(request, grow);
     return body instanceof Uint8Array ? await use(body) : body;
   } finally {
-    holds.delete(hold);
+    share.release();
   }
 }
 

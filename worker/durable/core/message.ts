@@ -97,10 +97,17 @@ const ESCAPED = /[\0-\x07\x0b\x0e-\x1f]/;
 
 /** What a reply spends on a message besides its body, headers and topic. */
 const ENVELOPE_BYTES = 256;
+const HEADER_BYTES = 32;
 
 /** About the most that a message adds to a reply. */
 export function replyBytesOf({ body, headers, topic, size }: Message): number {
   const escapes = (bytes: Bytes) => typeof bytes === "string" && ESCAPED.test(bytes);
-  const isEscaped = escapes(body) || headers?.some(({ value }) => escapes(value));
-  return (isEscaped ? 6 : 1) * size + topic.length + ENVELOPE_BYTES;
+  const isEscaped = escapes(body) || headers?.some(({ name, value }) => escapes(name) || escapes(value));
+  return (isEscaped ? 6 : 1) * size + topic.length + ENVELOPE_BYTES + (headers?.length ?? 0) * HEADER_BYTES;
+}
+
+/** Stands in, in a list or a transfer, for a message whose stored row is damaged. */
+export function lostMessage(sentAt: number): Message {
+  const none = { contentType: undefined, headers: undefined, groupKey: undefined, ttlMs: undefined, extra: undefined };
+  return { ...none, body: "", topic: "", sentAt, size: 0 };
 }

@@ -6,7 +6,7 @@ import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
 /** The whole state of one queue: the fold of its log. */
 export interface State extends Records, Indexes {
   head: Head;
-  /** Bodies stay in the log, under the position of their `sent` event. */
+  /** Bodies stay in the log, under the position of their `sent` event. One that is damaged is undefined. */
   message(seq: number): Message | undefined;
 }
 
@@ -179,7 +179,7 @@ export interface Delivery {
   fromRetained: true | undefined;
 }
 
-export const DEATH_REASONS = ["max-receives", "expired", "rejected", "too-large"] as const;
+export const DEATH_REASONS = ["max-receives", "expired", "rejected", "too-large", "damaged"] as const;
 export type DeathReason = (typeof DEATH_REASONS)[number];
 
 export interface Death {

@@ -11,12 +11,18 @@ interface Pending extends Logged {
 }
 
 /** What a message takes in memory besides its body, headers and topic. */
-const MESSAGE_WEIGHT = 200;
+const MESSAGE_WEIGHT = 250;
+const HEADER_WEIGHT = 80;
 
 const ROWS_PER_READ = 32;
+const CHARS_PER_READ = 500_000;
 
 function weightOf(message: Message | undefined): number {
-  return message ? message.size + message.topic.length + MESSAGE_WEIGHT : 0;
+  if (message === undefined) return 0;
+  const { size, topic, contentType = "", groupKey = "", headers } = message;
+  return (
+    size + topic.length + contentType.length + groupKey.length + MESSAGE_WEIGHT + (headers?.length ?? 0) * HEADER_WEIGHT
+  );
 }
 
 /** The append-only log. A row's id is the position of its first event, and its time is that of its last. */
@@ -71,11 +77,16 @@ export class Log implements EventLog {
     return lengths;
   }
 
+  /** Undefined if it has been trimmed or is damaged. Damage to one row must not stop the rest of the queue. */
   message(seq: number): Message | undefined {
     const cached = this.messages.get(seq);
     if (cached) return cached;
     const row = this.disk.payload(seq);
-    if (row?.payload) this.cache(row.id, decodePayload(row.id, row.payload));
+    try {
+      if (row?.payload) this.cache(row.id, decodePayload(row.id, row.payload));
+    } catch (error) {
+      if (!(error instanceof StorageError)) throw error;
+    }
     return this.messages.get(seq);
   }
 
@@ -91,11 +102,13 @@ export class Log implements EventLog {
     const found: Logged[] = [];
     const stored = this.disk.floorMark("log", NEWEST)?.id ?? 0;
     let next = seq + 1;
-    for (let rows = 0; rows < ROWS_PER_READ && found.length < this.tuning.rowEvents; rows++) {
+    let chars = 0;
+    for (let rows = 0; rows < ROWS_PER_READ && found.length < this.tuning.rowEvents && chars < CHARS_PER_READ; rows++) {
       if (stored === 0 || next >= (this.pending[0]?.seq ?? Infinity)) {
         return [...found, ...this.pending.filter((entry) => entry.seq >= next)];
       }
       const { row, events } = this.rowHolding(Math.min(next, stored));
+      chars += row.text.length;
       for (; next < row.id + events.length; next++) found.push({ seq: next, event: events[next - row.id] as Event });
       if (row.id === stored && !this.hasPending) break;
     }

@@ -8,7 +8,7 @@ const OFFER_TIMEOUT_MS = 30_000;
 
 export type MakeOffer = (target: string, offer: Offer) => Promise<TransferAnswer[] | Refusal>;
 
-/** Carries dead letters to their `deadLetterQueue`. A target that cannot be reached holds up no other. */
+/** Carries dead letters to their `deadLetterQueue`. While one target waits to be tried again, the others go on. */
 export class Forwarder implements Chore {
   private readonly retries = new Map<string, number>();
 

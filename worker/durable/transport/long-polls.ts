@@ -1,4 +1,4 @@
-import { errorResponse, JSON_HEADERS } from "../../wire/errors.ts";
+import { errorResponse } from "../../wire/errors.ts";
 import { receivedJson } from "../../wire/messages.ts";
 import type { Clock } from "../clock.ts";
 import { LIMITS } from "../core/limits.ts";
@@ -8,6 +8,7 @@ import { available, type Receive, type Received } from "../core/rules/receive.ts
 import type { Listener, Runner } from "../runner.ts";
 import { HeldReply } from "./held-reply.ts";
 import type { Pollers } from "./pollers.ts";
+import { receiveWithin, replyWith } from "./receives.ts";
 
 /** Each one holds a connection and a timer. */
 const MAX_WAITERS = 10_000;
@@ -38,10 +39,13 @@ export class LongPolls implements Listener {
 
   /** `waitMs` is by the wall's clock, even under the manual one. */
   async receive(command: Receive, waitMs: number, signal: AbortSignal): Promise<Response> {
-    const result = await this.runner.run(command);
-    if (isRefusal(result)) return errorResponse(result);
+    const [result, share] = await receiveWithin(this.runner, command);
+    if (isRefusal(result)) {
+      share.release();
+      return errorResponse(result);
+    }
     this.pollers.note(command);
-    if (result.length > 0 || waitMs === 0) return new Response(replyText(result), { headers: JSON_HEADERS });
+    if (result.length > 0 || waitMs === 0) return replyWith(replyText(result), share);
     if (this.waiters.size >= MAX_WAITERS) {
       return errorResponse(
         refuse("overloaded", `${MAX_WAITERS} receives are waiting already. Use fewer, each with a larger max.`),
@@ -97,8 +101,9 @@ export class LongPolls implements Listener {
   private async serve(waiter: Waiter): Promise<void> {
     waiter.isServing = true;
     if (await waiter.reply.isClientThere()) {
-      const result = await this.runner.run(waiter.command);
+      const [result, share] = await receiveWithin(this.runner, waiter.command);
       if (isRefusal(result) || result.length > 0 || waiter.isOutOfTime) await this.answer(waiter, result);
+      share.release();
     }
     waiter.isServing = false;
     // What it did not take is for the next one.

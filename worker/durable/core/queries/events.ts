@@ -1,7 +1,7 @@
 import type { Event } from "../events.ts";
 import { idAt, positionsOf } from "../ids.ts";
 import { messageOf, type SubscriptionId, subscriptionOf } from "../keys.ts";
-import { STEP } from "../limits.ts";
+import { LIMITS, STEP } from "../limits.ts";
 import { subscriptionScope } from "../lookups.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import { unscopedDedupKey } from "../rules/dedup.ts";
@@ -30,9 +30,6 @@ export interface EventView {
   subscription?: string;
   [detail: string]: unknown;
 }
-
-/** Enough for most events, so that a reply is bounded without measuring each. */
-const EVENT_BYTES = 300;
 
 export function listEvents({ state, log }: Reading, query: ListEvents): Step<EventView> | Refusal {
   const subscription = subscriptionScope(state, query.subscription, query.caller);
@@ -68,8 +65,11 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
       bytesRead += message?.size ?? 0;
       if (!message || !messageMatches(selector, message)) continue;
     }
-    items.push(viewOfEvent(state, entry));
-    bytes += EVENT_BYTES + (event.type === "sent" ? event.subscriptions.length * 32 : 0);
+    const view = viewOfEvent(state, entry);
+    const size = JSON.stringify(view).length;
+    if (items.length > 0 && bytes + size > LIMITS.replyBytes) return { items, next: String(seq - 1), bytes, bytesRead };
+    items.push(view);
+    bytes += size;
   }
   const reached = logged.at(-1)?.seq ?? state.head.seq;
   return { items, next: reached < state.head.seq ? String(reached) : null, bytes, bytesRead };

@@ -2,9 +2,9 @@ import { idOfMessage } from "../ids.ts";
 import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { subscriptionAt, subscriptionScope } from "../lookups.ts";
-import { type Message, replyBytesOf } from "../message.ts";
+import { lostMessage, type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
-import type { Death, Delivery, DeliveryState, Selector, State } from "../state.ts";
+import { type Death, type Delivery, type DeliveryState, type Selector, type State, shelfOf } from "../state.ts";
 import type { Caller } from "../turn.ts";
 import type { Reading, Step } from "./reading.ts";
 import { select } from "./selection.ts";
@@ -53,7 +53,9 @@ export function listMessages({ state }: Reading, query: ListMessages): Step<List
   const items: Listed[] = [];
   let bytes = 0;
   for (const [key, delivery] of found) {
-    const message = state.message(messageOf(key));
+    // One that has ended may have been trimmed. Any other without a body is damaged, and must still be seen.
+    const isHeld = shelfOf(delivery.state) !== "ended";
+    const message = state.message(messageOf(key)) ?? (isHeld ? lostMessage(delivery.sentAt) : undefined);
     if (message === undefined) continue;
     const size = replyBytesOf(message);
     if (items.length > 0 && bytes + size > LIMITS.replyBytes) return { items, next: cursorAt(key), bytes };

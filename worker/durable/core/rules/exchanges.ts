@@ -90,6 +90,6 @@ export function heldUnder(state: State, clientId: string, packetId: number) {
   const key = deliveryUnder(state, clientId, packetId);
   if (key === undefined) return undefined;
   const { token = "", hold, receives } = deliveryAt(state, key);
-  const { received } = prepareLease(state, key, token, undefined);
-  return hold?.packet && { packet: hold.packet, received: { ...received, receives } };
+  const received = prepareLease(state, key, token, undefined)?.received;
+  return received && hold?.packet && { packet: hold.packet, received: { ...received, receives } };
 }

@@ -1,7 +1,6 @@
 import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt } from "../lookups.ts";
-import { must } from "../maps.ts";
 import type { Message } from "../message.ts";
 import type { Backoff } from "../settings.ts";
 import type { Death, DeathReason, Delivery, State } from "../state.ts";
@@ -52,15 +51,27 @@ export function deadLetter(turn: Turn, key: DeliveryKey, reason: DeathReason, ca
   const { last: prev, receives } = delivery;
   const error = cause ?? delivery.error;
   const about = { at: turn.now, delivery: key, prev };
-  const message = must(state.message(messageOf(key)), "a message's body");
-  if (isNotice(message.topic)) {
+  const message = state.message(messageOf(key));
+  if (message && isNotice(message.topic)) {
     turn.emit({ type: "dropped", ...about, reason: "notice" });
     leaveGroup(turn, key, delivery);
     return;
   }
-  turn.emit({ type: "dead-lettered", ...about, reason, receives, error, ...forwardingOf(state, key, message) });
+  turn.emit({
+    type: "dead-lettered",
+    ...about,
+    reason,
+    receives,
+    error,
+    ...(message && forwardingOf(state, key, message)),
+  });
   leaveGroup(turn, key, delivery);
-  announceDeath(turn, key, message, { reason, receives, error });
+  if (message) announceDeath(turn, key, message, { reason, receives, error });
+}
+
+/** One that cannot be read is put where it can be seen, and out of the way of the rest. */
+export function setAsideDamaged(turn: Turn, key: DeliveryKey): void {
+  deadLetter(turn, key, "damaged", "Its stored body is missing or fails its checksum.");
 }
 
 /** Queues that name each other would otherwise pass an expiring message round for ever, at a cost. */

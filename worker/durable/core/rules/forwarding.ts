@@ -4,7 +4,7 @@ import { type DeliveryKey, messageOf, NUMBER_WIDTH, subscriptionOf } from "../ke
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, subscriptionAt } from "../lookups.ts";
 import { END, must, prefixEnd, withPrefix } from "../maps.ts";
-import type { NewMessage, Origin } from "../message.ts";
+import { lostMessage, type NewMessage, type Origin } from "../message.ts";
 import { isRefusal } from "../refusals.ts";
 import type { State } from "../state.ts";
 import type { Turn } from "../turn.ts";
@@ -66,7 +66,7 @@ export function offerFor(state: State, target: string): Offer {
   let bytes = 0;
   for (const [, key] of withPrefix(state.outbox, `${target} `, TRANSFERS_PER_OFFER)) {
     const seq = messageOf(key);
-    const stored = must(state.message(seq), "a message's body");
+    const stored = state.message(seq) ?? lostMessage(0);
     bytes += stored.size;
     if (bytes > LIMITS.requestBytes) break;
     const { body, contentType, topic, headers, groupKey, sentAt, extra } = stored;
@@ -104,6 +104,7 @@ export function offer(turn: Turn, { source, transfers, storageError }: Offer): T
 
 /** Gives the reason, if the message cannot be let in. */
 function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefined {
+  if (message.topic === "") return "Its stored body is damaged.";
   const caller = { name: `queue ${origin.queues.at(-1)}` };
   const checked = admit(turn, { caller, messages: [message] });
   if (isRefusal(checked)) return checked.error.message;

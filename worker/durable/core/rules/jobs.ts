@@ -3,7 +3,7 @@ import { deliveryInBacklog, isForwarding } from "../indexes.ts";
 import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { deliveryAt, subscriptionAt, subscriptionScope } from "../lookups.ts";
-import { must, withPrefix } from "../maps.ts";
+import { withPrefix } from "../maps.ts";
 import { select } from "../queries/selection.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import { type Delivery, type DeliveryState, type Job, LIVE_STATES, type Selector, shelfOf } from "../state.ts";
@@ -145,7 +145,7 @@ function purge(turn: Turn, key: DeliveryKey, by: string): void {
 function restart(turn: Turn, key: DeliveryKey, { kind, by }: Job): number {
   const { state, now } = turn;
   const { last, death, groupKey } = deliveryAt(state, key);
-  const { ttlMs, size } = must(state.message(messageOf(key)), "a message's body");
+  const { ttlMs, size = 0 } = state.message(messageOf(key)) ?? {};
   const fresh: Restart = {
     expiresAt: ttlMs === undefined ? undefined : now + ttlMs,
     blocked: groupKey !== undefined && groupHead(state, subscriptionOf(key), groupKey) ? true : undefined,

@@ -51,7 +51,10 @@ const INVALID: LeaseResult = {
 
 const EXPIRED: LeaseResult = {
   ok: false,
-  ...refuse("lease_expired", "This lease is over. Extend a lease before it ends, or raise visibilityTimeoutMs."),
+  ...refuse(
+    "lease_expired",
+    "This lease is over: it was answered already, or it ran out. For long work, extend it or raise visibilityTimeoutMs.",
+  ),
 };
 
 /** The delivery that a genuine receipt names, and its lease if that is over. */

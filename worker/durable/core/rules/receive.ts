@@ -3,12 +3,13 @@ import { deliveryInBacklog, LANE } from "../indexes.ts";
 import { type DeliveryKey, messageOf, type SubscriptionId } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
-import { must, withPrefix } from "../maps.ts";
+import { withPrefix } from "../maps.ts";
 import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Delivery, Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { allowance, noteSuccess, putOnTrial } from "./breaker.ts";
+import { setAsideDamaged } from "./failures.ts";
 import { leaveGroup } from "./groups.ts";
 import { receiptFor } from "./receipts.ts";
 
@@ -55,6 +56,10 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   let bytes = 0;
   for (const key of keys) {
     const lease = prepareLease(state, key, turn.token(), leaseExpiresAt);
+    if (lease === undefined) {
+      setAsideDamaged(turn, key);
+      continue;
+    }
     bytes += replyBytesOf(lease.received.message);
     if (bytes > LIMITS.replyBytes && received.length > 0) break;
     grantLease(turn, lease, consumer, atMostOnce);
@@ -71,9 +76,16 @@ export interface Lease {
   received: Received;
 }
 
-export function prepareLease(state: State, key: DeliveryKey, token: string, leaseExpiresAt: number | undefined): Lease {
+/** Undefined if the message is damaged. */
+export function prepareLease(
+  state: State,
+  key: DeliveryKey,
+  token: string,
+  leaseExpiresAt: number | undefined,
+): Lease | undefined {
   const seq = messageOf(key);
-  const message = must(state.message(seq), "a message's body");
+  const message = state.message(seq);
+  if (message === undefined) return undefined;
   const delivery = deliveryAt(state, key);
   const received = {
     id: idOfMessage(state, seq, message),
