@@ -1,0 +1,105 @@
+import { describe, expect, test } from "vitest";
+import { many } from "../support/given-queue.ts";
+import { useServer, VERSIONS } from "./broker.ts";
+import { bodiesOf } from "./raw-client.ts";
+
+const newQueue = useServer();
+
+describe.each(VERSIONS)("in version %i", (version) => {
+  test("a group of two gets messages in turn, and one with 10 unacked gets no more until it acks one", async () => {
+    const queue = await newQueue();
+    const one = await queue.subscriber("one", "$share/default/#", { version });
+    const two = await queue.subscriber("two", "$share/default/#", { version });
+    const bodies = many(23);
+    for (const body of bodies.slice(0, 4)) await queue.send("t", body);
+    await queue.send("t", ...bodies.slice(4));
+
+    const held = await one.rest();
+    expect(bodiesOf(held)).toEqual(bodies.filter((_, i) => i < 20 && i % 2 === 0));
+    expect(bodiesOf(await two.rest())).toEqual(bodies.filter((_, i) => i < 20 && i % 2 === 1));
+    one.ack(held[0]);
+    expect(bodiesOf(await one.rest())).toEqual(["m20"]);
+    expect(await two.rest()).toEqual([]);
+    expect(await queue.counts()).toMatchObject({ acked: 1, leased: 20, ready: 2 });
+  });
+
+  test("a group gets no retained message, and its backlog waits for the first member back", async () => {
+    const queue = await newQueue();
+    const stored = { version, stored: true };
+    await queue.call("POST", "/send", { messages: [{ topic: "t", body: "retained", retain: true }] });
+    for (const name of ["one", "two"]) await (await queue.subscriber(name, "$share/g/t", stored)).disconnect();
+    await queue.send("t", ...many(5));
+
+    expect(bodiesOf(await (await queue.connect("two", stored)).rest())).toEqual(many(5));
+  });
+
+  test("what a member held when it dropped goes to the others, at no cost in attempts", async () => {
+    const queue = await newQueue({ maxReceives: 1 });
+    const one = await queue.subscriber("one", "$share/g/t", { version, stored: true });
+    await queue.send("t", "a", "b");
+    await one.take(2);
+    const two = await queue.subscriber("two", "$share/g/t", { version });
+    one.socket.terminate();
+
+    expect(bodiesOf(await two.take(2))).toEqual(["a", "b"]);
+    expect(await (await queue.connect("one", { version, stored: true })).rest()).toEqual([]);
+  });
+
+  test("a group grants QoS 1 at most, and one made through the API refuses another filter and QoS 0", async () => {
+    const client = await (await newQueue()).connect("d", { version });
+    const refused = version === 5 ? 0x8f : 0x80;
+
+    expect(await client.subscribe("$share/g/t", { qos: 2 })).toBe(1);
+    expect(await client.subscribe("$share/default/t")).toBe(refused);
+    expect(await client.subscribe("$share/default/#", { qos: 0 })).toBe(refused);
+    expect(await client.subscribe("$share/g")).toBe(refused);
+  });
+});
+
+test("a member's lease times out, and its late PUBACK acks nothing but makes room", async () => {
+  const queue = await newQueue({ visibilityTimeoutMs: 5000 });
+  const member = await queue.subscriber("d", "$share/default/#", { version: 5, properties: { receiveMaximum: 1 } });
+  await queue.send("t", "slow");
+  const [first] = await member.rest();
+  await queue.advance(5000);
+  expect(await member.rest()).toEqual([]);
+
+  member.ack(first);
+  expect(bodiesOf(await member.rest())).toEqual(["slow"]);
+  expect(await queue.counts()).toMatchObject({ acked: 0, leased: 1 });
+});
+
+test("a PUBACK that refuses is a nack, with its reason string as the error", async () => {
+  const queue = await newQueue({ maxReceives: 2 });
+  const member = await queue.subscriber("d", "$share/default/#", { version: 5 });
+  await queue.send("t", "poison");
+  for (let attempt = 0; attempt < 2; attempt++) {
+    const { messageId } = await member.next("publish");
+    member.send({ cmd: "puback", messageId, reasonCode: 0x80, properties: { reasonString: "boom" } });
+    expect(await member.rest()).toEqual([]);
+    await queue.advance(1000);
+  }
+
+  const { messages } = await queue.call("GET", "/messages?state=dead");
+  expect(messages).toMatchObject([{ dead: { reason: "max-receives", error: "boom" } }]);
+});
+
+test("a group ends with its last member's session", async () => {
+  const queue = await newQueue();
+  const names = async () => (await queue.call("GET", "")).subscriptions.map(({ name }) => name).sort();
+  const member = await queue.subscriber("d", "$share/g/t");
+  expect(await names()).toEqual(["default", "mqtt:d", "share:g/t"]);
+
+  await member.disconnect();
+  expect(await names()).toEqual(["default"]);
+});
+
+test("a stored member rejoins a subscription that was deleted and made again while it was away", async () => {
+  const queue = await newQueue();
+  await (await queue.subscriber("d", "$share/default/#", { stored: true })).disconnect();
+  await queue.call("DELETE", "/subscriptions/default");
+  await queue.call("PUT", "/subscriptions/default", { filter: "#" });
+  await queue.send("t", "work");
+
+  expect(bodiesOf(await (await queue.connect("d", { stored: true })).rest())).toEqual(["work"]);
+});
