@@ -29,7 +29,7 @@ class Pair {
   set({ from, count, size }) {
     for (let n = from; n < from + count; n++) {
       const value = size === 0 ? 0 : `${this.writes++}`.padEnd(n % 3 === 0 ? size : 1, "x");
-      this.map.set(keyOf(n), value);
+      this.map.set(keyOf(n), value, n % 3 > 0 && !this.model.has(keyOf(n)));
       this.model.set(keyOf(n), value);
     }
   }

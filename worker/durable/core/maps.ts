@@ -5,7 +5,8 @@ export type Entry<V> = readonly [key: string, value: V];
 /** All that the rules know of storage. Values are JSON, and are replaced rather than changed. */
 export interface OrderedMap<V> {
   get(key: string): V | undefined;
-  set(key: string, value: V): void;
+  /** `isNew` promises that the key is absent. An entry that then goes before the next checkpoint costs nothing. */
+  set(key: string, value: V, isNew?: boolean): void;
   delete(key: string): void;
   /** Up to `limit` entries in key order, from `from` up to but not including `to`. */
   range(from: string, to: string, limit: number): Entry<V>[];

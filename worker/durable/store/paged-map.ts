@@ -1,6 +1,7 @@
 import type { Entry, OrderedMap } from "../core/maps.ts";
+import { type Change, Changes } from "./changes.ts";
 import type { Page, Pages } from "./pages.ts";
-import { lowerBound, treeGet, treeScan } from "./tree.ts";
+import { treeGet, treeScan } from "./tree.ts";
 import { treeMerge, type Writer } from "./tree-merge.ts";
 
 /**
@@ -8,9 +9,7 @@ import { treeMerge, type Writer } from "./tree-merge.ts";
  * page, so memory follows the number of changes and not how widely they scatter.
  */
 export class PagedMap<V> implements OrderedMap<V> {
-  private keys: string[] = [];
-  /** Undefined marks a deletion. */
-  private values = new Map<string, V | undefined>();
+  private changes = new Changes<V>();
   /** A stretch known to hold nothing. A queue is read from its front, where the deletions gather. */
   private gapFrom = "";
   private gapTo = "";
@@ -20,24 +19,27 @@ export class PagedMap<V> implements OrderedMap<V> {
     public root: Page,
   ) {}
 
+  get changeCount(): number {
+    return this.changes.size;
+  }
+
   /** The keys written since the last checkpoint, in order. */
-  get changedKeys(): readonly string[] {
-    return this.keys;
+  get changedKeys(): string[] {
+    return this.changes.list.map((change) => change.key);
   }
 
   get(key: string): V | undefined {
-    const value = this.values.get(key);
-    if (value !== undefined || this.values.has(key)) return value;
-    return treeGet(this.pages, this.root, key) as V | undefined;
+    const change = this.changes.find(key);
+    return change ? change.value : (treeGet(this.pages, this.root, key) as V | undefined);
   }
 
-  set(key: string, value: V): void {
-    this.write(key, value);
+  set(key: string, value: V, isNew = false): void {
+    this.changes.write(key, value, isNew);
     if (key < this.gapTo && key >= this.gapFrom) this.gapTo = key;
   }
 
   delete(key: string): void {
-    this.write(key, undefined);
+    this.changes.write(key, undefined, false);
   }
 
   range(from: string, to: string, limit: number): Entry<V>[] {
@@ -46,19 +48,19 @@ export class PagedMap<V> implements OrderedMap<V> {
     const start = startsInGap ? this.gapTo : from;
     if (limit <= 0 || start >= to) return found;
 
-    const { keys, values } = this;
-    const firstChange = lowerBound(keys, start);
+    const { list } = this.changes;
+    const firstChange = this.changes.seek(start);
     let next = firstChange;
     const takeChangesBefore = (end: string) => {
-      for (; next < keys.length && found.length < limit && (keys[next] as string) < end; next++) {
-        const key = keys[next] as string;
-        const value = values.get(key);
+      for (; next < list.length && found.length < limit; next++) {
+        const { key, value } = list[next] as Change<V>;
+        if (key >= end) return;
         if (value !== undefined) found.push([key, value]);
       }
     };
     treeScan(this.pages, this.root, start, to, (key, value) => {
       takeChangesBefore(key);
-      if (found.length < limit && keys[next] !== key) found.push([key, value as V]);
+      if (found.length < limit && list[next]?.key !== key) found.push([key, value as V]);
       return found.length < limit;
     });
     takeChangesBefore(to);
@@ -73,16 +75,8 @@ export class PagedMap<V> implements OrderedMap<V> {
 
   /** Moves the buffered changes into the tree. */
   checkpoint(writer: Writer): void {
-    this.root = treeMerge(writer, this.root, { keys: this.keys, values: this.values });
-    this.keys = [];
-    this.values = new Map();
-  }
-
-  private write(key: string, value: V | undefined): void {
-    const { keys, values } = this;
-    values.set(key, value);
-    if (values.size === keys.length) return;
-    if (keys.length === 0 || key > (keys[keys.length - 1] as string)) keys.push(key);
-    else keys.splice(lowerBound(keys, key), 0, key);
+    const { list } = this.changes;
+    this.root = treeMerge(writer, this.root, { keys: this.changedKeys, values: list.map((change) => change.value) });
+    this.changes = new Changes();
   }
 }

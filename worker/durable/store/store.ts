@@ -130,7 +130,7 @@ export class Store {
   private isTailOver(slack: number): boolean {
     const { tail, tuning } = this;
     let changes = 0;
-    for (const map of this.allMaps) changes += map.changedKeys.length;
+    for (const map of this.allMaps) changes += map.changeCount;
     return (
       tail.rows > tuning.tailRows * slack ||
       tail.chars > tuning.tailChars * slack ||

@@ -2,9 +2,9 @@ import type { Page, Pages } from "./pages.ts";
 import { EMPTY_TREE, lowerBound } from "./tree.ts";
 
 /** Sorted keys and their new values, where undefined deletes. */
-export interface Changes {
+export interface Edits {
   keys: readonly string[];
-  values: ReadonlyMap<string, unknown>;
+  values: readonly unknown[];
 }
 
 export interface Writer {
@@ -18,7 +18,7 @@ export interface Writer {
 const RUN_PAGES = 8;
 
 /** Writes the pages that the changes reach, and gives the new root. The old tree is left whole. */
-export function treeMerge(writer: Writer, root: Page, changes: Changes): Page {
+export function treeMerge(writer: Writer, root: Page, changes: Edits): Page {
   let page = merge(writer, root, changes, 0, changes.keys.length);
   if (page === root) return root;
   if (page.keys.length === 0) return EMPTY_TREE;
@@ -42,7 +42,7 @@ function isOversize(page: Page, pageChars: number): boolean {
 }
 
 /** The page with changes `from` up to `to` made: unwritten and of any size, or the same object if nothing differs. */
-function merge(writer: Writer, page: Page, changes: Changes, from: number, to: number): Page {
+function merge(writer: Writer, page: Page, changes: Edits, from: number, to: number): Page {
   if (page.height === 0) return mergeLeaf(page, changes, from, to);
   const result: Page = { height: page.height, keys: [], values: [] };
   let run: Page[] = [];
@@ -73,7 +73,7 @@ function merge(writer: Writer, page: Page, changes: Changes, from: number, to: n
   return isChanged ? result : page;
 }
 
-function mergeLeaf(leaf: Page, changes: Changes, from: number, to: number): Page {
+function mergeLeaf(leaf: Page, changes: Edits, from: number, to: number): Page {
   const keys: string[] = [];
   const values: unknown[] = [];
   let isChanged = false;
@@ -91,7 +91,7 @@ function mergeLeaf(leaf: Page, changes: Changes, from: number, to: number): Page
       kept += 1;
       isChanged = true;
     }
-    const value = changes.values.get(key);
+    const value = changes.values[i];
     if (value === undefined) continue;
     keys.push(key);
     values.push(value);

@@ -71,8 +71,9 @@ export function evolveDelivery(state: Fold, event: DeliveryEvent): void {
 
 function replaceDelivery(state: Fold, key: DeliveryKey, before: Delivery | undefined, after: Delivery): void {
   const shelf = shelfOf(after.state);
-  if (before && shelfOf(before.state) !== shelf) state[shelfOf(before.state)].delete(key);
-  state[shelf].set(key, after);
+  const oldShelf = before && shelfOf(before.state);
+  if (oldShelf && oldShelf !== shelf) state[oldShelf].delete(key);
+  state[shelf].set(key, after, oldShelf !== shelf);
 
   reindex(state.backlog, before && backlogKey(key, before), backlogKey(key, after), 0);
   reindex(state.timers, before && deliveryTimerKey(key, before), deliveryTimerKey(key, after), 0);

@@ -11,7 +11,7 @@ export type Fold = Records & { head: Head } & { [Name in keyof Indexes]: Pick<In
 export function reindex<V>(index: IndexWriter<V>, from: string | undefined, to: string | undefined, value: V): void {
   if (from === to) return;
   if (from !== undefined) index.delete(from);
-  if (to !== undefined) index.set(to, value);
+  if (to !== undefined) index.set(to, value, true);
 }
 
 export function noCounts(): Counts {
