@@ -1,0 +1,94 @@
+import { Batcher } from "./batcher.ts";
+import { withContent } from "./content.ts";
+import { describeThrown, FoldqError } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+import type { Transport } from "./transport.ts";
+import type { RawMessage, Received, ReceivedFields, SendResult } from "./types/messages.ts";
+import type { LeaseResult } from "./types/replies.ts";
+import type { ExtendOptions, NackOptions, ReceiveOptions, ReleaseOptions } from "./types/requests.ts";
+
+export type LeaseCall = "ack" | "nack" | "extend" | "release";
+export type LeaseOptions = NackOptions & ExtendOptions & ReleaseOptions;
+
+/** The calls that move messages through one queue. All of a client's handles on that queue share its batches. */
+export class Backlog {
+  private readonly sends: Batcher<SendResult>;
+  /** By call and options, since a request has one set of options for all its receipts. */
+  private readonly leaseCalls = new Map<string, Batcher<LeaseResult>>();
+
+  constructor(
+    readonly transport: Transport,
+    readonly path: string,
+    private readonly nextDedupKey: () => string,
+  ) {
+    this.sends = this.batcher("send", (list) => `{"messages":${list}}`);
+  }
+
+  async send(message: RawMessage): Promise<SendResult> {
+    const json = toJson({ ...message, dedupKey: message.dedupKey ?? this.nextDedupKey() });
+    return await this.sends.add(json, message.groupKey);
+  }
+
+  async receive<Payload>({ signal, ...body }: ReceiveOptions): Promise<Received<Payload>[]> {
+    try {
+      const call = { body, signal, waitMs: Math.max(0, Number(body.waitMs) || 0), mayLease: true };
+      const { messages } = await this.transport.call<{ messages?: ReceivedFields[] }>(
+        "POST",
+        `${this.path}/receive`,
+        call,
+      );
+      if (!messages) throw this.transport.strangeReply();
+      return messages.map((fields) => withContent<ReceivedFields, Payload>(fields));
+    } catch (error) {
+      if (signal?.aborted && error === signal.reason) return [];
+      throw error;
+    }
+  }
+
+  async onLease(call: LeaseCall, receipt: string, options: LeaseOptions = {}): Promise<LeaseResult> {
+    if (typeof receipt !== "string") {
+      throw new FoldqError("invalid_request", `${call} takes a list of receipts. Give each message's receipt.`);
+    }
+    const reason = typeof options.reason === "string" ? cutReason(options.reason) : options.reason;
+    const fields = toJson({ ...options, reason, receipts: undefined }).slice(1, -1);
+    const key = call + fields;
+    const batcher =
+      this.leaseCalls.get(key) ?? this.batcher(call, (list) => `{"receipts":${list}${fields && ","}${fields}}`);
+    this.leaseCalls.set(key, batcher);
+    try {
+      return await batcher.add(JSON.stringify(receipt));
+    } finally {
+      if (batcher.isEmpty && this.leaseCalls.get(key) === batcher) this.leaseCalls.delete(key);
+    }
+  }
+
+  private batcher<Result>(name: string, bodyOf: (list: string) => string): Batcher<Result> {
+    const { transport } = this;
+    const post = async (list: string, count: number) => {
+      const call = { body: bodyOf(list), retry: "patient" } as const;
+      const { results } = await transport.call<{ results?: Result[] }>("POST", `${this.path}/${name}`, call);
+      if (results?.length !== count) throw transport.strangeReply();
+      return results;
+    };
+    return new Batcher(post, transport.retryMs + 2 * transport.timeoutMs);
+  }
+}
+
+/** The server keeps no more, and refuses half a surrogate pair. */
+function cutReason(reason: string): string {
+  return reason.slice(0, LIMITS.errorBytes).replace(/\p{Surrogate}/gu, "\uFFFD");
+}
+
+export function toJson(value: unknown): string {
+  let problem = `it is ${typeof value}`;
+  try {
+    const json: string | undefined = JSON.stringify(value);
+    if (json !== undefined) return json;
+  } catch (error) {
+    problem = describeThrown(error);
+  }
+  throw new FoldqError(
+    "invalid_request",
+    `The message cannot be written as JSON: ${problem}. Send plain data or bytes.`,
+  );
+}

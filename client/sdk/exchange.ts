@@ -1,0 +1,91 @@
+import { type ApiErrorCode, describeThrown, FoldqError } from "./errors.ts";
+import { after, onAbort } from "./waiting.ts";
+
+export type Fetch = (url: string, init: RequestInit) => Promise<Response>;
+
+/** How long a receive that has been called off may take to show whether it has leased anything. */
+const LAST_WORD_MS = 2000;
+
+export interface Exchange {
+  url: string;
+  init: RequestInit;
+  timeoutMs: number;
+  signal?: AbortSignal;
+  /** The reply may hold leases, so the signal cuts it off only while the server is still waiting. */
+  mayLease?: boolean;
+}
+
+export interface Reply {
+  status: number;
+  text: string;
+  retryAfterMs: number;
+}
+
+/** One request and its whole reply. Throws the signal's reason, or `unreachable`. */
+export async function exchange(fetch: Fetch, { url, init, timeoutMs, signal, mayLease }: Exchange): Promise<Reply> {
+  signal?.throwIfAborted();
+  const line = new AbortController();
+  const hangUp = () => line.abort(signal?.reason);
+  let isWaiting = false;
+  const undo = [after(timeoutMs, () => line.abort(new Error(`no reply in ${timeoutMs} ms`)))];
+  const callOff = () => (mayLease && !isWaiting ? undo.push(after(LAST_WORD_MS, hangUp)) : hangUp());
+  undo.push(onAbort(signal, callOff));
+  try {
+    const response = await fetch(url, { ...init, signal: line.signal });
+    const text = await (mayLease
+      ? readHeld(response, line.signal, (isBlank) => {
+          isWaiting = isBlank;
+          if (isWaiting && signal?.aborted) hangUp();
+        })
+      : response.text());
+    return { status: response.status, text, retryAfterMs: Number(response.headers.get("retry-after")) * 1000 || 0 };
+  } catch (cause) {
+    signal?.throwIfAborted();
+    const detail = describeThrown((cause instanceof Error && cause.cause) || cause);
+    const problem = `Cannot reach Foldq at ${new URL(url).origin} (${detail}).`;
+    throw new FoldqError("unreachable", `${problem} Check the URL, and that the server is running.`, { cause });
+  } finally {
+    for (const each of undo) each();
+  }
+}
+
+/** A long poll writes spaces for as long as it has nothing to give. */
+async function readHeld(response: Response, signal: AbortSignal, onChunk: (isBlank: boolean) => void): Promise<string> {
+  if (!response.body) return "";
+  const reader = response.body.getReader();
+  // Not every fetch passes an abort on to a body that it has begun.
+  onAbort(signal, () => void reader.cancel().catch(() => {}));
+  const decoder = new TextDecoder();
+  let text = "";
+  for (let chunk = await reader.read(); !chunk.done; chunk = await reader.read()) {
+    const more = decoder.decode(chunk.value, { stream: true });
+    text = text === "" ? more.trimStart() : text + more;
+    onChunk(text === "");
+  }
+  signal.throwIfAborted();
+  if (text === "" && response.ok) throw new Error("the reply ended early");
+  return text;
+}
+
+/** Gives the reply's JSON, or throws its error, which a long poll sends under status 200. */
+export function readReply<T>({ status, text }: Reply, origin: string): T {
+  if (status === 204) return undefined as T;
+  const json = parseObject(text);
+  // When every receipt is refused, the first refusal is repeated as `error`.
+  if (json?.error?.code && !json.results) throw new FoldqError(json.error.code, json.error.message, { status });
+  if (json && ((status >= 200 && status < 300) || json.results)) return json as T;
+  const problem = `${origin} answered ${status}, and not as Foldq does.`;
+  if (status >= 500 || status === 408) throw new FoldqError("unavailable", `${problem} Try again.`, { status });
+  if (status === 429) throw new FoldqError("overloaded", `${problem} Try again later.`, { status });
+  if (status === 413) throw new FoldqError("too_large", `${problem} Send less at once.`, { status });
+  throw new FoldqError("bad_reply", `${problem} Check the URL.`, { status });
+}
+
+function parseObject(text: string): { error?: { code?: ApiErrorCode; message: string }; results?: unknown } | null {
+  try {
+    const json: unknown = JSON.parse(text);
+    return typeof json === "object" ? json : null;
+  } catch {
+    return null;
+  }
+}

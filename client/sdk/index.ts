@@ -1,0 +1,11 @@
+export type { ConsumeOptions, DrainOptions, Tally } from "./consumer.ts";
+export { type ErrorCode, FoldqError } from "./errors.ts";
+export { Foldq } from "./foldq.ts";
+export { type DoneStore, type Handler, idempotent, type Job } from "./handler.ts";
+export type { Queue } from "./queue.ts";
+export type { Subscription } from "./subscription.ts";
+export type { FoldqOptions } from "./transport.ts";
+export type * from "./types/messages.ts";
+export type * from "./types/replies.ts";
+export type * from "./types/requests.ts";
+export type * from "./types/settings.ts";

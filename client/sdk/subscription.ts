@@ -1,0 +1,31 @@
+import type { Transport } from "./transport.ts";
+import type { SubscriptionInfo } from "./types/replies.ts";
+import type { DeleteOptions } from "./types/requests.ts";
+import type { SubscriptionChanges } from "./types/settings.ts";
+
+/** A handle on one subscription, from `queue.subscription(name)`. */
+export class Subscription {
+  constructor(
+    readonly name: string,
+    private readonly transport: Transport,
+    private readonly path: string,
+  ) {}
+
+  /** Creates it, or changes what is given if it exists. */
+  create(changes: SubscriptionChanges = {}): Promise<SubscriptionInfo> {
+    return this.transport.call("PUT", this.path, { body: changes });
+  }
+
+  configure(changes: SubscriptionChanges): Promise<SubscriptionInfo> {
+    return this.transport.call("PATCH", this.path, { body: changes });
+  }
+
+  describe(): Promise<SubscriptionInfo> {
+    return this.transport.call("GET", this.path);
+  }
+
+  /** Deletes it with its backlog. */
+  delete(options: DeleteOptions = {}): Promise<void> {
+    return this.transport.call("DELETE", this.path, { query: options, retry: "unsafe", waitMs: Infinity });
+  }
+}

@@ -1,0 +1,104 @@
+import { hasCode, isPassing } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+import type { Socket, Transport } from "./transport.ts";
+import type { QueueEvent } from "./types/replies.ts";
+import type { TailOptions } from "./types/requests.ts";
+import { Bell } from "./waiting.ts";
+
+const POLL_MS = 500;
+
+/** A socket can die without a word. */
+const POLL_BESIDE_SOCKET_MS = 15_000;
+
+const RECONNECT_MS = 5000;
+
+interface Page {
+  events: QueueEvent[];
+  next: number | null;
+}
+
+/** Events are always read over HTTP, at the reader's own pace. A socket, where there is one, only says when to look. */
+export async function* tail(
+  transport: Transport,
+  path: string,
+  options: TailOptions,
+): AsyncGenerator<QueueEvent, void> {
+  const { signal, after: start, ...selector } = options;
+  const read = (query: object) => transport.call<Page>("GET", `${path}/events`, { query, signal });
+  const lookout = new Lookout(() => transport.connect(`${path}/ws`), { op: "tail", type: options.type });
+  try {
+    let after = start ?? (await latestSeq(read));
+    for (let hasConnected = false; !signal?.aborted; hasConnected = true) {
+      const page = await read({ ...selector, after, limit: LIMITS.batch }).catch((error): Page => {
+        if (hasConnected && isPassing(error)) return { events: [], next: null };
+        throw error;
+      });
+      for (const event of page.events) {
+        if (signal?.aborted) return;
+        yield event;
+      }
+      after = page.next ?? page.events.at(-1)?.seq ?? after;
+      if (page.next === null) await lookout.wait(signal);
+    }
+  } catch (error) {
+    if (!signal?.aborted) throw error;
+  } finally {
+    lookout.close();
+  }
+}
+
+/** The log can only be read forwards, so its end is found by doubling and then halving. */
+async function latestSeq(read: (query: object) => Promise<Page>): Promise<number> {
+  let [least, most] = [0, Infinity];
+  while (least < most) {
+    const after = most === Infinity ? 2 * least : Math.floor((least + most) / 2);
+    const page = await read({ after }).catch((error): Page => {
+      if (hasCode(error, "history_trimmed")) return { events: [], next: after + 1 };
+      throw error;
+    });
+    const last = page.events.at(-1);
+    if (page.next !== null) least = page.next;
+    else if (last) return last.seq;
+    else most = after;
+  }
+  return least;
+}
+
+class Lookout {
+  private readonly bell = new Bell();
+  private socket: Socket | undefined;
+  private isListening = false;
+  private reconnectAt = -Infinity;
+
+  constructor(
+    private readonly connect: () => Socket | undefined,
+    private readonly request: object,
+  ) {}
+
+  /** Until there may be new events. */
+  wait(signal: AbortSignal | undefined): Promise<void> {
+    if (!this.socket && performance.now() >= this.reconnectAt) this.open();
+    return this.bell.wait(this.isListening ? POLL_BESIDE_SOCKET_MS : POLL_MS, signal);
+  }
+
+  close(): void {
+    this.socket?.close();
+  }
+
+  private open(): void {
+    this.reconnectAt = performance.now() + RECONNECT_MS;
+    const socket = this.connect();
+    if (!socket) return;
+    this.socket = socket;
+    const change = (isListening: boolean) => {
+      if (this.socket !== socket) return;
+      this.isListening = isListening;
+      if (!isListening) this.socket = undefined;
+      this.bell.ring();
+    };
+    socket.addEventListener("open", () => socket.send(JSON.stringify(this.request)));
+    socket.addEventListener("message", () => change(true));
+    socket.addEventListener("close", () => change(false));
+    socket.addEventListener("error", () => change(false));
+  }
+}

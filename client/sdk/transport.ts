@@ -1,0 +1,144 @@
+import { checkInteger, FoldqError, hasCode, isPassing } from "./errors.ts";
+import { exchange, type Fetch, readReply } from "./exchange.ts";
+import { LONGEST_TIMER_MS } from "./limits.ts";
+import type { ListOptions } from "./types/requests.ts";
+import { retryDelayMs, sleep } from "./waiting.ts";
+
+/** As much of a WebSocket as is used, so that the `ws` package's will do. */
+export interface Socket {
+  send(data: string): void;
+  close(): void;
+  addEventListener(type: "open" | "message" | "close" | "error", listener: () => void): void;
+}
+
+export interface FoldqOptions {
+  /** Such as `http://127.0.0.1:8787`. A service binding needs none. */
+  url?: string;
+  /** The admin token, or a key's. */
+  token: string;
+  /** A function, or a service binding. Default: the global `fetch`. */
+  fetch?: Fetch | { fetch: Fetch };
+  /** Lets `tail` hear of events at once, without polling. Default: the global one, unless `fetch` is given. */
+  WebSocket?: new (
+    url: string,
+  ) => Socket;
+  /** How long sends, acks and the like keep trying a server that is out of reach. Default: 60 s. */
+  retryMs?: number;
+  /** How long one request may take, besides a long poll's wait. Default: 30 s. */
+  timeoutMs?: number;
+}
+
+/** Enough for a stale connection or a deploy, and little enough that a wrong URL is soon reported. */
+const BRIEF_RETRY_MS = 1000;
+
+export interface Call {
+  query?: object;
+  /** A value, or its JSON text. */
+  body?: object | string;
+  signal?: AbortSignal;
+  /** `unsafe` is for a call that must not happen twice. Default: `brief`. */
+  retry?: "patient" | "brief" | "unsafe";
+  /** How much longer than usual the server may take. */
+  waitMs?: number;
+  mayLease?: boolean;
+}
+
+/** Makes calls to one server, and makes them again where that is safe. */
+export class Transport {
+  readonly retryMs: number;
+  readonly timeoutMs: number;
+  private readonly url: string;
+  private readonly token: string;
+  private readonly fetch: Fetch;
+  private readonly WebSocket: FoldqOptions["WebSocket"];
+
+  constructor({ url, token, fetch: given, WebSocket, retryMs = 60_000, timeoutMs = 30_000 }: FoldqOptions) {
+    this.url = checkUrl(url ?? (given ? "https://foldq.invalid" : undefined));
+    this.token = checkToken(token);
+    this.retryMs = checkInteger("retryMs", retryMs, 0, LONGEST_TIMER_MS);
+    this.timeoutMs = checkInteger("timeoutMs", timeoutMs, 1, LONGEST_TIMER_MS);
+    // A browser's fetch and a binding's both mind what `this` is. A binding's stub may itself be a function.
+    this.fetch = (url, init) => (given && "fetch" in given ? given.fetch(url, init) : (given ?? fetch)(url, init));
+    this.WebSocket = WebSocket ?? (given ? undefined : (globalThis as Pick<FoldqOptions, "WebSocket">).WebSocket);
+  }
+
+  async call<T>(method: string, path: string, call: Call = {}): Promise<T> {
+    const { query, body, signal, retry = "brief", waitMs = 0, mayLease } = call;
+    const init: RequestInit = {
+      method,
+      headers: { authorization: `Bearer ${this.token}`, ...(body ? { "content-type": "application/json" } : {}) },
+      body: typeof body === "object" ? JSON.stringify(body) : body,
+      // Following one would turn a POST into a GET.
+      redirect: "manual",
+    };
+    const request = {
+      url: this.url + path + search(query),
+      init,
+      timeoutMs: this.timeoutMs + waitMs,
+      signal,
+      mayLease,
+    };
+    const budgetMs = retry === "patient" ? this.retryMs : Math.min(this.retryMs, BRIEF_RETRY_MS);
+    let giveUpAt: number | undefined;
+    for (let failures = 1; ; failures++) {
+      let retryAfterMs = 0;
+      try {
+        const reply = await exchange(this.fetch, request);
+        retryAfterMs = reply.retryAfterMs;
+        return readReply<T>(reply, this.url);
+      } catch (error) {
+        giveUpAt ??= performance.now() + budgetMs;
+        const leftMs = giveUpAt - performance.now();
+        if (leftMs <= 0 || !(retry === "unsafe" ? hasCode(error, "overloaded") : isPassing(error))) throw error;
+        await sleep(Math.min(leftMs, retryAfterMs + retryDelayMs(failures)), signal);
+      }
+    }
+  }
+
+  /** Every item under `field`, page after page. */
+  async *list<T>(path: string, field: string, { signal, ...first }: ListOptions = {}): AsyncGenerator<T, void> {
+    for (let query: object | undefined = first; query; ) {
+      const page: Record<string, unknown> = await this.call("GET", path, { query, signal });
+      if (!Array.isArray(page[field])) throw this.strangeReply();
+      yield* page[field] as T[];
+      query = page.next === null ? undefined : { ...first, after: page.next };
+    }
+  }
+
+  /** Gives nothing where there are no sockets. */
+  connect(path: string): Socket | undefined {
+    const url = this.url.replace(/^http/, "ws") + path + search({ token: this.token });
+    return this.WebSocket && new this.WebSocket(url);
+  }
+
+  strangeReply(): FoldqError {
+    return new FoldqError("bad_reply", `${this.url} did not answer as Foldq does. Check the URL.`, { status: 200 });
+  }
+}
+
+/** A URL drops an empty or dotted segment, and the call would then act on the parent of what was named. */
+export function segment(what: string, name: string): string {
+  if (typeof name === "string" && !/^\.{0,2}$/.test(name)) return encodeURIComponent(name);
+  throw new FoldqError("invalid_request", `${JSON.stringify(name)} cannot be ${what}. Check where it came from.`);
+}
+
+function search(query: object = {}): string {
+  const given = Object.entries(query).filter(([, value]) => value !== undefined);
+  const pairs = given.map(([name, value]) => `${name}=${encodeURIComponent(String(value))}`);
+  return pairs.length > 0 ? `?${pairs.join("&")}` : "";
+}
+
+function checkUrl(text: string | undefined): string {
+  try {
+    const { protocol, origin, pathname } = new URL(text ?? "");
+    if (protocol === "http:" || protocol === "https:") return origin + pathname.replace(/\/+$/, "");
+  } catch {
+    // It gets the same advice as a wrong scheme.
+  }
+  throw new FoldqError("invalid_request", `url must start with http:// or https://, and is ${JSON.stringify(text)}.`);
+}
+
+function checkToken(token: string): string {
+  if (typeof token === "string" && /^[ -~]+$/.test(token.trim())) return token.trim();
+  throw new FoldqError("unauthorized", "token is missing, or is not printable ASCII. Give the admin token or a key's.");
+}

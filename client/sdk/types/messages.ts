@@ -1,0 +1,112 @@
+export interface Header {
+  name: string;
+  value?: string;
+  valueBase64?: string;
+  type?: string;
+}
+
+export interface SendOptions {
+  contentType?: string;
+  /** Default: the queue's name. */
+  topic?: string;
+  headers?: Record<string, string>;
+  /** Instead of `headers`, for repeated, typed or binary ones. */
+  headerList?: Header[];
+  /** 0 to 9, and higher goes first. Default: 0. */
+  priority?: number;
+  delayMs?: number;
+  /** Counted from the end of the delay. */
+  ttlMs?: number;
+  /** A repeat within `dedupWindowMs` stores nothing. Default: a new key, which covers this send's own retries. */
+  dedupKey?: string;
+  /** Messages with the same one go out one at a time, in order. */
+  groupKey?: string;
+  /** Keep it as its topic's last value, for new subscribers. */
+  retain?: boolean;
+  responseTopic?: string;
+  correlationBase64?: string;
+}
+
+/** A message as the HTTP API takes it, with either `body` or `bodyBase64`. */
+export interface RawMessage extends SendOptions {
+  /** A string is stored as it is, and any other value as its JSON text. */
+  body?: unknown;
+  bodyBase64?: string;
+}
+
+export interface SendResult {
+  id: string;
+  /** It was stored before: by another send with its `dedupKey`, or by an attempt whose reply was lost. */
+  duplicate: boolean;
+  /** 0 for a duplicate, and for a message that no subscription matches. */
+  deliveries: number;
+}
+
+export interface MessageFields {
+  id: string;
+  /** Given whenever the bytes are valid UTF-8. */
+  body?: string;
+  bodyBase64?: string;
+  contentType: string;
+  topic: string;
+  headers: Record<string, string>;
+  /** Given when `headers` would lose something. */
+  headerList?: Header[];
+  groupKey: string | null;
+  responseTopic?: string;
+  correlationBase64?: string;
+  sentAt: number;
+  /** For a forwarded dead letter: where and how it died. */
+  origin?: {
+    queues: string[];
+    subscription: string;
+    reason: string;
+    error?: string;
+    receives: number;
+    sentAt: number;
+    deadAt: number;
+  };
+  priority: number;
+  /** Attempts so far. In a received message, this one is included. */
+  receives: number;
+  replays: number;
+}
+
+export interface ReceivedFields extends MessageFields {
+  receipt: string;
+  /** By the server's clock, and as of the receive. */
+  leaseExpiresAt: number | null;
+  retained?: true;
+}
+
+export type LiveState = "delayed" | "ready" | "leased";
+export type DeliveryState = LiveState | "dead" | "acked" | "expired" | "dropped" | "purged" | "forwarded";
+export type DeathReason = "max-receives" | "expired" | "rejected" | "too-large";
+
+export interface ListedFields extends MessageFields {
+  subscription: string;
+  state: DeliveryState;
+  stateAt: number;
+  redrives: number;
+  consumer?: string;
+  /** The reason given by its last nack. */
+  error?: string;
+  readyAt?: number;
+  leaseExpiresAt?: number;
+  expiresAt?: number;
+  /** An earlier message of its group goes first. */
+  blocked?: true;
+  dead?: { reason: string; error: string | null; at: number; forwardTo?: string; forwardError?: string };
+}
+
+/** Three views of a body. Each is worked out when it is first read, and none is copied by a spread. */
+export interface Content<Payload> {
+  /** The body parsed as JSON, which throws if it is not. For `application/octet-stream`, its bytes. */
+  readonly payload: Payload;
+  /** The body as UTF-8, with U+FFFD for bytes that are not. */
+  readonly text: string;
+  readonly bytes: Uint8Array;
+}
+
+export type Received<Payload = unknown> = ReceivedFields & Content<Payload>;
+export type Listed<Payload = unknown> = ListedFields & Content<Payload>;

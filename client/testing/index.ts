@@ -1,0 +1,95 @@
+import { mkdtemp, rm } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Controls, Harness } from "../sdk/consumer.ts";
+import { Foldq, type FoldqOptions } from "../sdk/index.ts";
+import { Transport } from "../sdk/transport.ts";
+import { startServer } from "../server/index.ts";
+
+const POLL_MS = 20;
+
+export interface TestFoldq extends AsyncDisposable {
+  url: string;
+  /** The admin token. */
+  token: string;
+  /** A client with the admin token. */
+  client: Foldq;
+  /** Another client, as for a scoped key. `idle`, `clock` and `stop` know of its workers too. */
+  connect(options?: Partial<FoldqOptions>): Foldq;
+  clock: {
+    /**
+     * Moves queue time, which otherwise stands still, and gives the new time. By then all that fell due has happened,
+     * and each running handler has had its lease extended or its signal aborted.
+     */
+    advance(ms: number): Promise<number>;
+  };
+  /** Waits until every running `consume` has finished all that is ready for it. */
+  idle(): Promise<void>;
+  /** What workers with no `onError` would have logged: what their handlers threw, and leases that they lost. */
+  errors: unknown[];
+  /** Stops the workers and the server, and removes its data. It may be called more than once. */
+  stop(): Promise<void>;
+}
+
+/** Starts a real Foldq with a port, data and a manual clock of its own. */
+export async function startFoldq(): Promise<TestFoldq> {
+  const dataDir = await mkdtemp(join(tmpdir(), "foldq-testing-"));
+  const removeData = () => rm(dataDir, { recursive: true, force: true, maxRetries: 5 });
+  const token = crypto.randomUUID();
+  const server = await startServer({ port: 0, dataDir, token, manualClock: true }).catch(async (error) => {
+    await removeData();
+    throw error;
+  });
+
+  const { url } = server;
+  const running = new Set<Controls>();
+  const errors: unknown[] = [];
+  const harness: Harness = { running, pollMs: POLL_MS, onError: (error) => errors.push(error) };
+  // This server does not come back, so a call that outlives it should not hold the test up.
+  const connect = (options: Partial<FoldqOptions> = {}) =>
+    new Foldq({ url, token, retryMs: 1000, ...options }, harness);
+  const transport = new Transport({ url, token });
+
+  async function advance(advanceMs: number): Promise<number> {
+    const { now } = await transport.call<{ now: number }>("POST", "/v1/clock", {
+      body: { advanceMs },
+      retry: "unsafe",
+    });
+    await Promise.all([...running].map((worker) => worker.extend()));
+    return now;
+  }
+
+  async function shutDown(): Promise<void> {
+    await Promise.all([...running].map((worker) => worker.halt()));
+    await server.stop().finally(removeData);
+  }
+
+  let stopping: Promise<void> | undefined;
+  const stop = () => (stopping ??= shutDown());
+  const idle = () => untilIdle(running, () => advance(0));
+  return {
+    url,
+    token,
+    client: connect(),
+    connect,
+    clock: { advance },
+    idle,
+    errors,
+    stop,
+    [Symbol.asyncDispose]: stop,
+  };
+}
+
+/** One worker's job may send to another, or die into its queue, so all go round until a round finds nothing new. */
+async function untilIdle(running: Set<Controls>, forwardDeadLetters: () => Promise<unknown>): Promise<void> {
+  const taken = new Map<Controls, number>();
+  for (let hasChanged = true; hasChanged; ) {
+    hasChanged = false;
+    await forwardDeadLetters();
+    for (const worker of running) {
+      const count = await worker.idle();
+      if (count !== taken.get(worker)) hasChanged = true;
+      taken.set(worker, count);
+    }
+  }
+}
