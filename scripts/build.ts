@@ -1,41 +1,56 @@
 import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
-import { join } from "node:path";
-import { type BuildOptions, build } from "esbuild";
+import { basename, join } from "node:path";
+import { type BuildOptions, build, type OutputFile } from "esbuild";
 import { parse } from "smol-toml";
 
-const root = join(import.meta.dirname, "..");
-const dist = join(root, "dist");
+export const root = join(import.meta.dirname, "..");
+export const dist = join(root, "dist");
 
 /** Other builds, and servers that are starting, may be at the same file: none may see half of it. */
-async function publish(name: string, contents: Uint8Array | string, mode = 0o644): Promise<void> {
+async function publish(name: string, contents: Uint8Array | string): Promise<string> {
   const draft = join(dist, `.${name}.${process.pid}`);
-  await writeFile(draft, contents, { mode });
+  await writeFile(draft, contents, { mode: name === "cli.js" ? 0o755 : 0o644 });
   await rename(draft, join(dist, name));
+  return name;
 }
 
-async function bundle(options: BuildOptions): Promise<Uint8Array> {
-  const { outputFiles } = await build({ absWorkingDir: root, bundle: true, format: "esm", ...options, write: false });
-  const [output] = outputFiles ?? [];
-  if (!output) throw new Error(`esbuild made nothing of ${options.entryPoints}`);
-  return output.contents;
+async function bundle(options: BuildOptions): Promise<OutputFile[]> {
+  const common = { absWorkingDir: root, outdir: dist, bundle: true, format: "esm" } as const;
+  return (await build({ ...common, ...options, write: false })).outputFiles;
 }
 
-const wrangler = parse(await readFile(join(root, "wrangler.toml"), "utf8"));
+const wranglerToml = await readFile(join(root, "wrangler.toml"), "utf8");
+const wrangler = parse(wranglerToml);
+const { dependencies } = JSON.parse(await readFile(join(root, "package.json"), "utf8"));
 
-const [worker, cli] = await Promise.all([
+const bundles = await Promise.all([
   bundle({
-    entryPoints: [String(wrangler.main)],
+    entryPoints: { worker: String(wrangler.main) },
     target: "es2024",
     conditions: ["workerd", "worker", "browser"],
     external: ["cloudflare:*", "node:*"],
   }),
-  bundle({ entryPoints: ["client/cli/main.ts"], platform: "node", target: "node20", packages: "external" }),
+  bundle({
+    entryPoints: { index: "client/sdk/index.ts", cli: "client/cli/main.ts", testing: "client/testing/index.ts" },
+    platform: "node",
+    target: "node20",
+    external: Object.keys(dependencies),
+    // All share one SDK, and so one `FoldqError`. What a command imports late costs the others nothing.
+    splitting: true,
+    chunkNames: "part-[hash]",
+  }),
 ]);
 
 await mkdir(dist, { recursive: true });
-await Promise.all([
-  publish("worker.js", worker),
-  // The local server reads its compatibility settings and objects from this, so it cannot drift from a deploy.
-  publish("worker.json", JSON.stringify(wrangler, null, 2)),
-  publish("cli.js", cli, 0o755),
-]);
+
+/** The names of the files in dist/ that belong to this build. */
+export const built = [
+  // The local server and `foldq init` take their settings from these, so neither can drift from a deploy.
+  await publish("worker.json", JSON.stringify(wrangler, null, 2)),
+  await publish("wrangler.toml", wranglerToml),
+];
+const isPart = ({ path }: OutputFile) => Number(basename(path).startsWith("part-"));
+// Parts go first, so that no entry point names one that is not there yet.
+for (const { path, contents } of bundles.flat().sort((a, b) => isPart(b) - isPart(a))) {
+  built.push(await publish(basename(path), contents));
+}

@@ -1,4 +1,5 @@
 import { InvalidArgumentError } from "commander";
+import { readDuration } from "./durations.ts";
 
 const MAX_PORT = 65_535;
 
@@ -11,4 +12,45 @@ export function parsePort(text: string): number {
 export function parseText(text: string): string {
   if (text.trim() !== "" && !text.startsWith("--")) return text;
   throw new InvalidArgumentError("Give it a value.");
+}
+
+export function parseDuration(text: string): number {
+  const ms = readDuration(text);
+  if (ms !== undefined) return ms;
+  throw new InvalidArgumentError("Give a duration with its unit, such as 500ms, 30s, 5m, 1h30m or 7d.");
+}
+
+export function parseWhole(text: string): number {
+  if (/^\d{1,15}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number.");
+}
+
+export function parseCount(text: string): number {
+  if (parseWhole(text) > 0) return Number(text);
+  throw new InvalidArgumentError("Give a whole number above 0.");
+}
+
+/** A time without a zone would select other messages on another machine. */
+export function parseTime(text: string): number {
+  const agoMs = readDuration(text);
+  if (agoMs !== undefined) return Math.max(0, Date.now() - agoMs);
+  const at = /^\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)$/.test(text) ? Date.parse(text) : Number.NaN;
+  if (!Number.isNaN(at)) return at;
+  throw new InvalidArgumentError("Give how long ago, such as 2h, or a time with its zone, such as 2026-01-31T09:00Z.");
+}
+
+/** For a flag that may be repeated. */
+export function parseRepeated(text: string, earlier: string[] = []): string[] {
+  return [...earlier, parseText(text)];
+}
+
+/** For a flag that may be repeated, or hold several values with commas between. */
+export function parseList(text: string, earlier: string[] = []): string[] {
+  return [...earlier, ...text.split(",").map((each) => parseText(each).trim())];
+}
+
+export function parseHeader(text: string, earlier: { name: string; value: string }[] = []) {
+  const equals = text.indexOf("=");
+  if (equals < 1) throw new InvalidArgumentError("Give it as name=value.");
+  return [...earlier, { name: text.slice(0, equals), value: text.slice(equals + 1) }];
 }

@@ -1,14 +1,53 @@
 #!/usr/bin/env node
 import { Command } from "commander";
-import { ServerError } from "../server/errors.ts";
+import { errorCode } from "../server/errors.ts";
+import { addConsumers } from "./commands/consumers.ts";
+import { addDead } from "./commands/dead.ts";
+import { addInit } from "./commands/init.ts";
+import { addKeys } from "./commands/keys.ts";
+import { addLeases } from "./commands/leases.ts";
+import { addPeek } from "./commands/peek.ts";
+import { addPurge } from "./commands/purge.ts";
+import { addQueues } from "./commands/queues.ts";
+import { addSend } from "./commands/send.ts";
 import { addServe } from "./commands/serve.ts";
+import { addSubscriptions } from "./commands/subscriptions.ts";
+import { addTail } from "./commands/tail.ts";
+import { addTransfer } from "./commands/transfer.ts";
+import { addWork } from "./commands/work.ts";
+import { asFailure, EXIT } from "./failure.ts";
+import { note } from "./output.ts";
+import { ownPackage } from "./own-package.ts";
 
-const program = new Command("foldq").description("A message queue for your own Cloudflare account, or this machine");
-addServe(program);
+const GROUPS = {
+  "Run Foldq:": [addServe, addInit],
+  "Manage:": [addQueues, addSubscriptions, addKeys, addConsumers],
+  "Send and consume:": [addSend, addWork, addLeases],
+  "Look:": [addPeek, addTail],
+  "Repair and move:": [addDead, addPurge, addTransfer],
+};
+
+const program = new Command("foldq")
+  .description("A message queue for your own Cloudflare account, or this machine")
+  .version(ownPackage().version)
+  .enablePositionalOptions()
+  .addHelpText("after", "\nCommands call FOLDQ_URL with FOLDQ_TOKEN, or else the server started in this folder.");
+for (const [heading, adders] of Object.entries(GROUPS)) {
+  program.commandsGroup(heading);
+  for (const add of adders) add(program);
+}
+
+process.stdout.on("error", (error) => {
+  // A reader such as `head` has had enough.
+  if (errorCode(error) === "EPIPE") process.exit(0);
+  note(`error: Cannot write the output (${errorCode(error)}).`);
+  process.exit(EXIT.failed);
+});
 
 try {
   await program.parseAsync();
 } catch (error) {
-  if (!(error instanceof ServerError)) throw error;
-  program.error(`error: ${error.message}`);
+  const { message, exitCode } = asFailure(error);
+  note(`error: ${message}`);
+  process.exitCode = exitCode;
 }

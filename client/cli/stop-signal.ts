@@ -1,4 +1,6 @@
 const PARENT_CHECK_MS = 200;
+const ECHO_MS = 500;
+const INTERRUPTED = 130;
 const parentPid = process.ppid;
 
 /** Settles when the user asks this process to stop. From now on no signal ends it: the caller must. */
@@ -15,4 +17,16 @@ export function stopSignal(): Promise<undefined> {
       setInterval(() => process.ppid !== parentPid && stop(), PARENT_CHECK_MS).unref();
     }
   });
+}
+
+/** The same, for work that takes a signal. It may take a while to wind down, so asking twice ends the process. */
+export function abortOnStop(): AbortSignal {
+  const stopping = new AbortController();
+  void stopSignal().then(() => {
+    stopping.abort();
+    const askedAt = Date.now();
+    // Under npm one Ctrl-C arrives twice, from the terminal and from npm.
+    process.on("SIGINT", () => Date.now() - askedAt > ECHO_MS && process.exit(INTERRUPTED));
+  });
+  return stopping.signal;
 }

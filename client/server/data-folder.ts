@@ -4,6 +4,8 @@ import { join, resolve } from "node:path";
 import { errorCode, ServerError } from "./errors.ts";
 import { tryLock } from "./lock.ts";
 
+export const DEFAULT_DATA_DIR = ".foldq";
+
 const TOKEN_FILE = "admin-token";
 const URL_FILE = "url";
 
@@ -33,6 +35,12 @@ export async function claimDataFolder(dataDir: string): Promise<DataFolder> {
     announce: (url) => writeLine(join(folder, URL_FILE), url),
     release: () => rm(join(folder, URL_FILE), { force: true }).finally(unlock),
   };
+}
+
+/** What a folder's server has left there for a command line. It has no token if it was given one. */
+export async function findServer(dataDir: string): Promise<{ url: string; token?: string } | undefined> {
+  const url = await readLine(join(dataDir, URL_FILE));
+  return url ? { url, token: await readLine(join(dataDir, TOKEN_FILE)) } : undefined;
 }
 
 async function ensureWritable(folder: string): Promise<void> {

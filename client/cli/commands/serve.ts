@@ -1,6 +1,6 @@
 import type { Command } from "commander";
+import { DEFAULT_DATA_DIR } from "../../server/data-folder.ts";
 import { ServerError } from "../../server/errors.ts";
-import { startServer } from "../../server/index.ts";
 import { parsePort, parseText } from "../flags.ts";
 import { stopSignal } from "../stop-signal.ts";
 import { welcome } from "../welcome.ts";
@@ -18,7 +18,7 @@ export function addServe(program: Command): void {
     .description("run Foldq on this machine, with its data on disk")
     .option("--port <port>", "port to listen on; 0 takes any free one", parsePort, 8787)
     .option("--host <address>", "address to listen on", parseText, "127.0.0.1")
-    .option("--data <folder>", "folder that holds the queues", parseText, ".foldq")
+    .option("--data <folder>", "folder that holds the queues", parseText, DEFAULT_DATA_DIR)
     .option("--manual-clock", "time stands still until POST /v1/clock")
     .addHelpText(
       "after",
@@ -28,6 +28,8 @@ export function addServe(program: Command): void {
 }
 
 async function serve({ port, host, data, manualClock }: ServeFlags): Promise<void> {
+  // Miniflare is slow to load, and no other command needs it.
+  const { startServer } = await import("../../server/index.ts");
   const server = await startServer({ port, host, dataDir: data, manualClock });
   const stopAsked = stopSignal();
   console.log(welcome(server));

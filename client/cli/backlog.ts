@@ -1,0 +1,27 @@
+import { showDuration } from "./durations.ts";
+import { type Columns, counted } from "./output.ts";
+
+/** What a queue and a subscription both have. */
+interface Backlog {
+  name: string;
+  counts: { delayed: number; ready: number; leased: number; dead: number };
+  oldestReadyAgeMs: number | null;
+  settings: { paused: boolean };
+}
+
+export const BACKLOG_COLUMNS: Columns<Backlog> = {
+  NAME: ({ name, settings }) => (settings.paused ? `${name} (paused)` : name),
+  READY: ({ counts }) => counts.ready,
+  DELAYED: ({ counts }) => counts.delayed,
+  LEASED: ({ counts }) => counts.leased,
+  DEAD: ({ counts }) => counts.dead,
+  OLDEST: ({ oldestReadyAgeMs }) => (oldestReadyAgeMs === null ? null : showDuration(oldestReadyAgeMs, 2)),
+};
+
+export function backlogSize({ counts }: Backlog): number {
+  return counts.delayed + counts.ready + counts.leased + counts.dead;
+}
+
+export function deliveries(count: number): string {
+  return counted(count, "delivery", "deliveries");
+}

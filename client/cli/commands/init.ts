@@ -1,0 +1,97 @@
+import { existsSync } from "node:fs";
+import { mkdir, readFile, realpath, writeFile } from "node:fs/promises";
+import { basename, dirname, join, relative, resolve } from "node:path";
+import type { Command } from "commander";
+import { Failure, fileFailure } from "../failure.ts";
+import { parseText } from "../flags.ts";
+import { say } from "../output.ts";
+import { ownPackage } from "../own-package.ts";
+
+const ENTRY = "src/index.js";
+
+export function addInit(program: Command): void {
+  program
+    .command("init")
+    .argument("[folder]", "where to write it", parseText, ".")
+    .description("write a small project that deploys Foldq to Cloudflare")
+    .action((folder: string) =>
+      init(folder).catch((error: unknown) => Promise.reject(fileFailure(`write to ${folder}`, error))),
+    );
+}
+
+async function init(folder: string): Promise<void> {
+  const { root, devDependencies } = ownPackage();
+  const config = await readFile(join(root, "dist/wrangler.toml"), "utf8");
+  const worker = {
+    "wrangler.toml": config.replace(/^main = .*$/m, `main = "${ENTRY}"`),
+    [ENTRY]: 'export * from "foldq/worker";\nexport { default } from "foldq/worker";\n',
+  };
+  await refuseOtherWorker(folder, worker);
+
+  await mkdir(join(folder, dirname(ENTRY)), { recursive: true });
+  const manifest = {
+    private: true,
+    type: "module",
+    scripts: { start: "foldq serve", deploy: "wrangler deploy" },
+    dependencies: { foldq: await ownSource(root, await realpath(folder)) },
+    devDependencies: { wrangler: devDependencies.wrangler },
+  };
+  const files = {
+    ...worker,
+    "package.json": `${JSON.stringify(manifest, null, 2)}\n`,
+    ".gitignore": "node_modules/\n.foldq/\n.wrangler/\n.dev.vars\n",
+  };
+  const kept = Object.keys(files).filter((name) => existsSync(join(folder, name)));
+  for (const [name, contents] of Object.entries(files)) {
+    if (!kept.includes(name)) await writeFile(join(folder, name), contents, { flag: "wx" });
+    await say(`${kept.includes(name) ? "Kept " : "Wrote"} ${join(folder, name)}`);
+  }
+
+  await say(
+    "",
+    `To deploy, run these in ${resolve(folder)}:`,
+    ...(kept.includes("package.json") ? await missingInstalls(folder, manifest) : ["  npm install"]),
+    "  npx wrangler deploy",
+    "  npx wrangler secret put FOLDQ_ADMIN_TOKEN",
+  );
+}
+
+/** Half of one Worker and half of another would deploy as neither. */
+async function refuseOtherWorker(folder: string, wanted: Record<string, string>): Promise<void> {
+  for (const name of [...Object.keys(wanted), "wrangler.json", "wrangler.jsonc"]) {
+    const path = join(folder, name);
+    if (existsSync(path) && (await readFile(path, "utf8")) !== wanted[name]) {
+      throw new Failure(`${path} exists already, so nothing was written. Give a new folder: foldq init FOLDER`);
+    }
+  }
+}
+
+async function missingInstalls(
+  folder: string,
+  wanted: { dependencies: { foldq: string }; devDependencies: { wrangler: string } },
+) {
+  const present = await dependenciesIn(folder);
+  return [
+    ...(present.foldq ? [] : [`  npm install "foldq@${wanted.dependencies.foldq}"`]),
+    present.wrangler ? "  npm install" : `  npm install --save-dev wrangler@${wanted.devDependencies.wrangler}`,
+  ];
+}
+
+/** The new project gets Foldq from wherever this copy came from: a git URL, a tarball, a registry or a clone. */
+async function ownSource(root: string, project: string): Promise<string> {
+  const installer = join(root, "../..");
+  const source = basename(dirname(root)) === "node_modules" ? (await dependenciesIn(installer)).foldq : undefined;
+  if (source && !source.startsWith("file:")) return source;
+  const path = source ? resolve(installer, source.slice("file:".length)) : root;
+  return `file:${relative(project, path).replaceAll("\\", "/")}`;
+}
+
+async function dependenciesIn(folder: string): Promise<Record<string, string | undefined>> {
+  try {
+    const { dependencies, devDependencies } = JSON.parse((await readFile(join(folder, "package.json"), "utf8")).trim());
+    return { ...devDependencies, ...dependencies };
+  } catch {
+    // A global install has no package.json above it, and npm says best what is wrong with a broken one.
+    return {};
+  }
+}

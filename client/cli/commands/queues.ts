@@ -1,0 +1,75 @@
+import type { Command } from "commander";
+import { type Foldq, FoldqError } from "../../sdk/index.ts";
+import { BACKLOG_COLUMNS, backlogSize, deliveries } from "../backlog.ts";
+import { type ConfirmFlags, confirm, YES } from "../confirm.ts";
+import { type ClientFlags, clientCommand, connect, openQueue } from "../connection.ts";
+import { fields, printList, report, table } from "../output.ts";
+import { withProgress } from "../progress.ts";
+import { addSettings, changesOf, QUEUE_SETTINGS, someChanges } from "../settings.ts";
+
+export function addQueues(program: Command): void {
+  const queues = program.command("queues").description("list, create, describe, configure or delete queues");
+  clientCommand(queues, "list", "list queues with their counts")
+    .option("--prefix <text>", "only names that start with this")
+    .action(list);
+  addSettings(clientCommand(queues, "create <queue>", "create a queue, if need be"), QUEUE_SETTINGS).action(create);
+  clientCommand(queues, "describe <queue>", "show a queue's settings and counts").action(describe);
+  addSettings(clientCommand(queues, "configure <queue>", "change some settings"), QUEUE_SETTINGS).action(configure);
+  clientCommand(queues, "delete <queue>", "erase a queue, its messages and its history")
+    .option(...YES)
+    .action(remove);
+}
+
+async function list(flags: ClientFlags & { prefix?: string }): Promise<void> {
+  const queues = described(await connect(flags), flags.prefix);
+  await printList(flags, queues, BACKLOG_COLUMNS, "No queues. Make one with `foldq queues create NAME`.");
+}
+
+async function* described(foldq: Foldq, prefix?: string) {
+  for await (const { name } of foldq.queues({ prefix })) {
+    try {
+      yield await foldq.queue(name).describe();
+    } catch (error) {
+      const isJustDeleted = error instanceof FoldqError && error.code === "queue_not_found";
+      if (!isJustDeleted) throw error;
+    }
+  }
+}
+
+async function create(name: string, flags: ClientFlags): Promise<void> {
+  const queue = await openQueue(flags, name);
+  await report(flags, await queue.create(changesOf(flags, QUEUE_SETTINGS)), `The queue ${name} is ready.`);
+}
+
+async function describe(name: string, flags: ClientFlags): Promise<void> {
+  const queue = await (await openQueue(flags, name)).describe();
+  const { createdAt, settings, counts, subscriptions } = queue;
+  const summary = fields({ name, createdAt, ...settings });
+  await report(
+    flags,
+    queue,
+    ...summary,
+    "",
+    ...fields(counts),
+    "",
+    "Subscriptions:",
+    ...table(BACKLOG_COLUMNS, subscriptions),
+  );
+}
+
+async function configure(name: string, flags: ClientFlags): Promise<void> {
+  const changes = someChanges(changesOf(flags, QUEUE_SETTINGS));
+  await report(flags, await (await openQueue(flags, name)).configure(changes), `Configured the queue ${name}.`);
+}
+
+async function remove(name: string, flags: ClientFlags & ConfirmFlags): Promise<void> {
+  const queue = await openQueue(flags, name);
+  // --yes must work even on a queue that is too damaged to describe.
+  const size = flags.yes ? undefined : backlogSize(await queue.describe());
+  await confirm(flags, `erase the queue ${name}, its history and ${deliveries(size ?? 0)}`);
+  await withProgress(
+    () => `Deleting ${name}`,
+    () => queue.delete({ force: size !== 0 }),
+  );
+  await report(flags, { deleted: name }, `Deleted the queue ${name}.`);
+}

@@ -1,0 +1,99 @@
+import { isUtf8 } from "node:buffer";
+import { type Command, Option } from "commander";
+import { LIMITS } from "../../../worker/durable/core/limits.ts";
+import type { Queue } from "../../sdk/index.ts";
+import { type ClientFlags, clientCommand, openQueue } from "../connection.ts";
+import { Failure } from "../failure.ts";
+import { parseDuration, parseHeader, parseText, parseWhole } from "../flags.ts";
+import { nameOf, readBytes, STDIN } from "../input/bytes.ts";
+import { compact, readRecords } from "../input/records.ts";
+import { counted, note, report } from "../output.ts";
+
+interface SendFlags extends ClientFlags {
+  file?: string;
+  each?: string;
+  topic?: string;
+  header?: { name: string; value: string }[];
+  contentType?: string;
+  priority?: number;
+  delay?: number;
+  ttl?: number;
+  dedupKey?: string;
+  groupKey?: string;
+}
+
+const JSON_TYPE = "application/json";
+
+export function addSend(program: Command): void {
+  clientCommand(program, "send <queue> [body]", "send a message; with no body, standard input is the body")
+    .option("-f, --file <file>", "send this file as one body, byte for byte", parseText)
+    .addOption(
+      new Option("--each <file>", "send each value of an NDJSON file or a JSON array; - is standard input")
+        .argParser(parseText)
+        .conflicts("file"),
+    )
+    .option("-t, --topic <topic>", "the topic (default: the queue's name)", parseText)
+    .option("-H, --header <name=value>", "a header; may be repeated", parseHeader)
+    .option("--content-type <type>", "the content type (default: JSON, text or binary, as the body is)", parseText)
+    .option("--priority <0-9>", "9 goes first", parseWhole)
+    .option("--delay <duration>", "how long until it is ready", parseDuration)
+    .option("--ttl <duration>", "how long it may then wait", parseDuration)
+    .option("--dedup-key <key>", "makes the command safe to repeat", parseText)
+    .option("--group-key <key>", "messages with the same one go out one at a time, in order", parseText)
+    .action(send);
+}
+
+async function send(name: string, body: string | undefined, flags: SendFlags): Promise<void> {
+  if (body !== undefined && (flags.file || flags.each)) throw new Failure("Give a body or a file, not both.");
+  const queue = await openQueue(flags, name);
+  if (flags.each) return await sendEach(queue, flags.each, flags);
+
+  const bytes = body === undefined || body === STDIN ? await readBody(flags.file ?? STDIN) : Buffer.from(body);
+  const content = isUtf8(bytes) ? { body: bytes.toString() } : { bodyBase64: bytes.toString("base64") };
+  const contentType = flags.contentType ?? (isJsonDocument(content.body) ? JSON_TYPE : undefined);
+  for (const result of await queue.sendRaw([{ ...content, ...optionsOf(flags), contentType }])) {
+    await report(flags, result, result.id);
+    if (result.duplicate) note("That dedup key has been used, so nothing was stored. The id is the first message's.");
+    else if (result.deliveries === 0) note("No subscription matches its topic, so it will not be delivered.");
+  }
+}
+
+async function readBody(path: string): Promise<Buffer> {
+  const bytes = await readBytes(path);
+  // More often a command before it in the pipe that failed than a message that was meant.
+  if (bytes.length === 0) throw new Failure(`${nameOf(path)} is empty. To send an empty message, give "" as the body.`);
+  if (bytes.length <= LIMITS.messageBytes) return bytes;
+  throw new Failure(`${nameOf(path)} is over 1 MiB. Store it elsewhere and send a link, or use --each for NDJSON.`);
+}
+
+function isJsonDocument(text = ""): boolean {
+  try {
+    return typeof JSON.parse(text.trim()) === "object";
+  } catch {
+    return false;
+  }
+}
+
+function optionsOf({ topic, header, priority, delay, ttl, dedupKey, groupKey }: SendFlags) {
+  return { topic, headerList: header, priority, delayMs: delay, ttlMs: ttl, dedupKey, groupKey };
+}
+
+async function sendEach(queue: Queue, path: string, flags: SendFlags): Promise<void> {
+  const { checked, checkSizes, sendAll } = await import("../transfer/outgoing.ts");
+  const outgoing = (await readRecords(path)).map((record, i) =>
+    checked(record, {
+      ...optionsOf(flags),
+      body: compact(record.text),
+      contentType: flags.contentType ?? JSON_TYPE,
+      dedupKey: flags.dedupKey && `${flags.dedupKey}:${String(i + 1).padStart(9, "0")}`,
+    }),
+  );
+  checkSizes(outgoing, LIMITS.messageBytes);
+  const cure = flags.dedupKey
+    ? "Run the same command again to send the rest."
+    : "With --dedup-key, a send can be resumed.";
+  const tally = await sendAll(queue, outgoing, cure);
+  const repeats = tally.duplicates > 0 ? `, and skipped ${tally.duplicates} sent before` : "";
+  await report(flags, tally, `Sent ${counted(tally.sent, "message")}${repeats}.`);
+  if (tally.unrouted > 0) note("No subscription matches their topic, so they will not be delivered.");
+}

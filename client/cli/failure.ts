@@ -1,0 +1,43 @@
+import { FoldqError } from "../sdk/index.ts";
+import { errorCode, ServerError } from "../server/errors.ts";
+
+export const EXIT = { failed: 1, noMessage: 2, notFound: 3, denied: 4, tryLater: 5, unconfirmed: 6 } as const;
+
+/** Trouble that the user can cure. The message says how, so it is shown without a stack. */
+export class Failure extends Error {
+  readonly exitCode: number;
+
+  constructor(message: string, exitCode: number = EXIT.failed) {
+    super(message);
+    this.exitCode = exitCode;
+  }
+}
+
+/** Anything that is not the user's to cure is a bug, and is thrown on with its stack. */
+export function asFailure(error: unknown): Failure {
+  if (error instanceof Failure) return error;
+  if (error instanceof ServerError) return new Failure(error.message);
+  if (!(error instanceof FoldqError)) throw error;
+  const { status, message } = error;
+  if (error.code === "unauthorized") return new Failure(`${message} Check FOLDQ_TOKEN.`, EXIT.denied);
+  if (status === 403) return new Failure(message, EXIT.denied);
+  if (error.code.endsWith("_not_found")) return new Failure(message, EXIT.notFound);
+  const mayPass = error.code === "unreachable" || status === 429 || status >= 500;
+  return new Failure(message, mayPass ? EXIT.tryLater : EXIT.failed);
+}
+
+const FILE_TROUBLES: Record<string, string> = {
+  ENOENT: "there is no such file or folder",
+  EISDIR: "it is a folder",
+  ENOTDIR: "part of its path is a file",
+  EEXIST: "it exists already",
+  EACCES: "permission is denied",
+  ENOSPC: "the disk is full",
+};
+
+/** `doing` is as in "read jobs.ndjson". */
+export function fileFailure(doing: string, error: unknown): unknown {
+  const code = errorCode(error);
+  if (code === undefined || error instanceof FoldqError) return error;
+  return new Failure(`Cannot ${doing}: ${FILE_TROUBLES[code] ?? code}.`);
+}

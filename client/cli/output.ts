@@ -1,0 +1,102 @@
+import { showDuration } from "./durations.ts";
+
+/** All that a command prints passes through here, since any of it may have come from a message. */
+
+/** Control characters, and those that reorder or break a line. */
+const UNSAFE = /[\p{Cc}\p{Bidi_Control}\u2028\u2029]/gu;
+const SHORT_ESCAPES: Record<string, string> = { "\n": "\\n", "\r": "\\r", "\t": "\\t" };
+
+/** One line that a terminal will only show. The escapes are JSON's, so compact JSON keeps its meaning. */
+export function harmless(text: string): string {
+  return text.replace(
+    UNSAFE,
+    (each) => SHORT_ESCAPES[each] ?? `\\u${each.charCodeAt(0).toString(16).padStart(4, "0")}`,
+  );
+}
+
+export function jsonLine(value: unknown): string {
+  return `${harmless(JSON.stringify(value))}\n`;
+}
+
+/** Settles once the system has it, so a slow reader holds us back, and nothing is acked that was not printed. */
+export function write(data: string | Uint8Array): Promise<void> {
+  return new Promise((resolve, reject) => process.stdout.write(data, (error) => (error ? reject(error) : resolve())));
+}
+
+export function say(...lines: string[]): Promise<void> {
+  return write(lines.map((line) => `${harmless(line)}\n`).join(""));
+}
+
+/** A remark for the person, kept out of what a pipe carries. */
+export function note(line: string): void {
+  process.stderr.write(`${process.stderr.isTTY ? "\r\x1b[K" : ""}${harmless(line)}\n`);
+}
+
+export interface OutputFlags {
+  json?: boolean;
+}
+
+export function report({ json }: OutputFlags, value: unknown, ...lines: string[]): Promise<void> {
+  return json ? write(jsonLine(value)) : say(...lines);
+}
+
+type Cell = string | number | null | undefined;
+export type Columns<Row> = Record<string, (row: Row) => Cell>;
+
+export function table<Row>(columns: Columns<Row>, rows: Row[]): string[] {
+  const cells = rows.map((row) => Object.values(columns).map((cell) => harmless(String(cell(row) ?? "-"))));
+  return aligned([Object.keys(columns), ...cells]);
+}
+
+function aligned(rows: string[][]): string[] {
+  const widths: number[] = [];
+  for (const row of rows) for (const [i, cell] of row.entries()) widths[i] = Math.max(widths[i] ?? 0, cell.length);
+  return rows.map((row) => row.map((cell, i) => (i < row.length - 1 ? cell.padEnd(widths[i] ?? 0) : cell)).join("  "));
+}
+
+/** A table, or a line of JSON for each row as it arrives. */
+export async function printList<Row>(
+  { json }: OutputFlags,
+  rows: AsyncIterable<Row> | Iterable<Row>,
+  columns: Columns<Row>,
+  ifEmpty: string,
+): Promise<void> {
+  const all: Row[] = [];
+  for await (const row of rows) {
+    if (json) await write(jsonLine(row));
+    else all.push(row);
+  }
+  if (json) return;
+  if (all.length === 0) note(ifEmpty);
+  else await write(`${table(columns, all).join("\n")}\n`);
+}
+
+/** A line for each field that has a value. */
+export function fields(record: object): string[] {
+  const shown = Object.entries(record).filter(([, value]) => value !== undefined);
+  return aligned(shown.map(([name, value]) => [name.replace(/Ms$/, ""), harmless(showValue(name, value))]));
+}
+
+/** The API's names say which numbers are durations and which are times. */
+export function showValue(name: string, value: unknown): string {
+  if (value === null) return "none";
+  if (typeof value === "number" && name.endsWith("Ms")) return showDuration(value);
+  if (typeof value === "number" && /(^a|A)t$/.test(name)) return showTime(value);
+  if (Array.isArray(value)) return value.map((each) => showValue(name, each)).join(", ") || "none";
+  if (typeof value !== "object") return String(value);
+  return pairs(value) || "none";
+}
+
+export function pairs(record: object): string {
+  return Object.entries(record)
+    .map(([name, value]) => `${name.replace(/Ms$/, "")}=${showValue(name, value)}`)
+    .join(" ");
+}
+
+export function showTime(at: number): string {
+  return new Date(at).toISOString();
+}
+
+export function counted(count: number, noun: string, plural = `${noun}s`): string {
+  return `${count} ${count === 1 ? noun : plural}`;
+}

@@ -1,0 +1,13 @@
+import { createRequire } from "node:module";
+import { dirname } from "node:path";
+
+interface Manifest {
+  version: string;
+  devDependencies: { wrangler: string };
+}
+
+/** The installed package that this code is part of. */
+export function ownPackage(): Manifest & { root: string } {
+  const require = createRequire(import.meta.url);
+  return { ...(require("foldq/package.json") as Manifest), root: dirname(require.resolve("foldq/package.json")) };
+}

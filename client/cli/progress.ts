@@ -1,0 +1,23 @@
+import { showDuration } from "./durations.ts";
+
+const TERMINAL_EVERY_MS = 250;
+const LOG_EVERY_MS = 5000;
+
+/** Shows `status()` on stderr while a job runs: in place on a terminal, and now and then in a log. */
+export async function withProgress<T>(status: () => string, job: () => Promise<T>): Promise<T> {
+  const { stderr } = process;
+  const startedAt = Date.now();
+  let isOnScreen = false;
+  const show = () => {
+    const line = `${status()} (${showDuration(Math.round((Date.now() - startedAt) / 1000) * 1000)})`;
+    stderr.write(stderr.isTTY ? `\r\x1b[K${line}` : `${line}\n`);
+    isOnScreen = stderr.isTTY;
+  };
+  const timer = setInterval(show, stderr.isTTY ? TERMINAL_EVERY_MS : LOG_EVERY_MS);
+  try {
+    return await job();
+  } finally {
+    clearInterval(timer);
+    if (isOnScreen) stderr.write("\r\x1b[K");
+  }
+}

@@ -1,0 +1,103 @@
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { Failure } from "./failure.ts";
+import { parseDuration, parseText, parseWhole } from "./flags.ts";
+
+/** A flag for each setting. The server judges the values, so its limits are not repeated here. */
+
+interface Kind {
+  hint: string;
+  parse(text: string): unknown;
+}
+
+const duration: Kind = { hint: "duration", parse: parseDuration };
+const whole: Kind = { hint: "n", parse: parseWhole };
+const word = (hint: string): Kind => ({ hint, parse: parseText });
+const json = (hint: string, example: string): Kind => ({
+  hint,
+  parse(text) {
+    try {
+      return JSON.parse(text);
+    } catch {
+      throw new InvalidArgumentError(`Give a value such as ${example}.`);
+    }
+  },
+});
+const yesOrNo = json("true|false", "true or false");
+
+/** Commander would turn a null into an empty string. */
+const NONE = Symbol("none");
+const orNone = ({ hint, parse }: Kind): Kind => ({
+  hint: `${hint}|none`,
+  parse: (text) => (text === "none" ? NONE : parse(text)),
+});
+
+type Settings = Record<string, [kind: Kind, help: string]>;
+
+export const DELIVERY_SETTINGS: Settings = {
+  visibilityTimeoutMs: [duration, "how long a lease lasts"],
+  maxReceives: [orNone(whole), "attempts before a delivery is dead"],
+  "backoff.initialMs": [duration, "the wait after the first nack"],
+  "backoff.factor": [json("x", "1.5"), "how much longer each next wait is"],
+  "backoff.maxMs": [duration, "the longest wait"],
+  "backoff.jitter": [json("share", "0.2"), "how much of a wait chance may take off"],
+  "backoff.onTimeout": [yesOrNo, "whether a timeout waits too"],
+  lateAck: [word("reject|accept"), "what to do with an ack after its lease"],
+  guarantee: [word("name"), "at-least-once or at-most-once"],
+  maxInFlight: [whole, "the most leases that a pushed consumer holds"],
+  breaker: [orNone(json("json", '{"failures":5,"cooldownMs":60000}')), "{failures, cooldownMs}"],
+  maxDepth: [orNone(whole), "the most delayed, ready and leased deliveries"],
+  overflow: [word("policy"), "reject, drop-lowest or drop-oldest"],
+  onExpire: [word("dead-letter|drop"), "what a TTL's end does"],
+  deadLetterQueue: [orNone(word("queue")), "where dead letters move on to"],
+  deadRetentionMs: [orNone(duration), "how long dead letters are kept"],
+  paused: [yesOrNo, "while true, receives get nothing"],
+};
+
+export const QUEUE_SETTINGS: Settings = {
+  ...DELIVERY_SETTINGS,
+  delayMs: [duration, "a message's delay, unless it has its own"],
+  ttlMs: [orNone(duration), "a message's TTL, unless it has its own"],
+  dedupWindowMs: [duration, "how long a dedup key is remembered"],
+  historyMs: [duration, "how long events are kept"],
+  maxMessageBytes: [whole, "the largest body with its headers"],
+  rules: [json("json", '[{"filter":"alarms/#","priority":9}]'), "[{filter, priority, ttlMs}]"],
+};
+
+/** `backoff.initialMs` is `backoff-initial`. */
+function flagOf(setting: string): string {
+  return setting
+    .replace(/Ms$/, "")
+    .replace(/\.|(?=[A-Z])/g, "-")
+    .toLowerCase();
+}
+
+/** The setting that a flag's name stands for. Any other name is left for the server to judge. */
+export function settingOf(flag: string): string {
+  return Object.keys(DELIVERY_SETTINGS).find((setting) => flagOf(setting) === flag) ?? flag;
+}
+
+export function addSettings(command: Command, settings: Settings): Command {
+  command.optionsGroup("Settings:");
+  for (const [name, [{ hint, parse }, help]] of Object.entries(settings)) {
+    command.option(`--${flagOf(name)} <${hint}>`, help, parse);
+  }
+  return command.optionsGroup("Options:");
+}
+
+/** The settings that were given, in the API's shape. */
+export function changesOf(flags: object, settings: Settings): Record<string, unknown> {
+  const changes: Record<string, unknown> = {};
+  for (const name of Object.keys(settings)) {
+    const given: unknown = Reflect.get(flags, new Option(`--${flagOf(name)}`).attributeName());
+    if (given === undefined) continue;
+    const value = given === NONE ? null : given;
+    const [outer = name, inner] = name.split(".");
+    changes[outer] = inner ? Object.assign(changes[outer] ?? {}, { [inner]: value }) : value;
+  }
+  return changes;
+}
+
+export function someChanges<Changes extends object>(changes: Changes): Changes {
+  if (Object.values(changes).some((value) => value !== undefined)) return changes;
+  throw new Failure("Give a setting to change, such as --max-receives 5. --help lists them.");
+}

@@ -1,0 +1,90 @@
+import { createHash } from "node:crypto";
+import type { z } from "zod";
+import { LIMITS } from "../../../worker/durable/core/limits.ts";
+import { isRefusal } from "../../../worker/durable/core/refusals.ts";
+import * as field from "../../../worker/wire/fields.ts";
+import { queueChanges, subscriptionChanges } from "../../../worker/wire/settings.ts";
+import { Failure } from "../failure.ts";
+import { nameOf } from "../input/bytes.ts";
+import { compact, exactMember, type JsonRecord, readRecords } from "../input/records.ts";
+import { checked, checkSizes, type Outgoing } from "./outgoing.ts";
+
+export interface ExportFile {
+  settings?: z.output<typeof queueChanges>;
+  subscriptions: Map<string, z.output<typeof subscriptionChanges>>;
+  messages: Outgoing[];
+}
+
+const queueRecord = field.object({ name: field.name.optional(), settings: queueChanges });
+const subscriptionRecord = field.object({
+  name: field.name,
+  filters: field.list(field.filter, 1, LIMITS.filters),
+  overrides: subscriptionChanges.optional(),
+});
+const messageId = field.object({ id: field.text(200).optional() });
+
+/** Reads and checks the whole of a file. */
+export async function readExport(path: string): Promise<ExportFile> {
+  const records = await readRecords(path);
+  if (records.length === 0) throw new Failure(`${nameOf(path)} is empty. Give a file that \`foldq export\` wrote.`);
+
+  const file: ExportFile = { subscriptions: new Map(), messages: [] };
+  const dedupKeyOf = dedupKeys();
+  for (const record of records) {
+    const { value } = record;
+    if (typeof value !== "object" || value === null || Array.isArray(value)) throw record.fail(NOT_A_MESSAGE);
+    const { type = "message", ...rest } = value as Record<string, unknown>;
+    if (type === "queue") {
+      const { settings } = valid(queueRecord, rest, record);
+      if (file.settings && JSON.stringify(file.settings) !== JSON.stringify(settings)) {
+        throw record.fail("this is a second queue, with other settings. Import one export at a time.");
+      }
+      file.settings = settings;
+    } else if (type === "subscription") {
+      const { name, filters, overrides } = valid(subscriptionRecord, rest, record);
+      file.subscriptions.set(name, { ...overrides, filters });
+    } else if (type === "message" && ("body" in rest || "bodyBase64" in rest)) {
+      const { id, ...message } = rest;
+      const dedupKey = dedupKeyOf(valid(messageId, { id }, record).id, record);
+      file.messages.push(checked(record, { dedupKey, ...message, ...exactBody(message, record) }));
+    } else throw record.fail(NOT_A_MESSAGE);
+  }
+  checkSizes(file.messages, LIMITS.messageBytes);
+  return file;
+}
+
+const NOT_A_MESSAGE =
+  'this is not a message, such as {"body": "hi"}. For a file of bare bodies, use `foldq send --each`.';
+
+function valid<Schema extends z.ZodType>(schema: Schema, value: unknown, record: JsonRecord): z.output<Schema> {
+  const result = field.check(schema, value, "The line");
+  if (isRefusal(result)) throw record.fail(result.error.message);
+  return result.value;
+}
+
+/** A body that is written as JSON goes as its own text, since parsing it would round its numbers. */
+function exactBody({ body, contentType = "application/json" }: Record<string, unknown>, record: JsonRecord) {
+  return body === undefined || typeof body === "string" ? {} : { body: exactMember(record.text, "body"), contentType };
+}
+
+/**
+ * The same line gets the same key on every run. The body counts as well as the id, since two files written by hand may
+ * both count from 1. A line with no id is known by its text, and by how many twins came before it.
+ */
+function dedupKeys(): (id: string | undefined, record: JsonRecord) => string {
+  const twins = new Map<string, number>();
+  return (id, { text, value }) => {
+    const { body, bodyBase64 } = value as { body?: unknown; bodyBase64?: unknown };
+    const content = body ?? bodyBase64;
+    if (id !== undefined)
+      return `import:${id}:${digest(typeof content === "string" ? content : exactMember(text, "body"))}`;
+    const hash = digest(compact(text));
+    const twin = (twins.get(hash) ?? 0) + 1;
+    twins.set(hash, twin);
+    return `import:${hash}:${twin}`;
+  };
+}
+
+function digest(text = ""): string {
+  return createHash("sha256").update(text).digest("base64url").slice(0, 22);
+}

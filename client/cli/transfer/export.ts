@@ -1,0 +1,77 @@
+import { isNotice } from "../../../worker/durable/core/topics.ts";
+import type { DeliveryState, Listed, Queue } from "../../sdk/index.ts";
+import { jsonLine } from "../output.ts";
+
+export interface ExportTally {
+  messages: number;
+  deadLeft: number;
+  /** Deliveries that no send could make again. */
+  transientLeft: number;
+}
+
+const LIVE: DeliveryState[] = ["delayed", "ready", "leased"];
+const PAGE = 1000;
+
+/** The queue, then its subscriptions, then its messages in the order sent. */
+export async function* exportLines(queue: Queue, withDead: boolean, tally: ExportTally): AsyncGenerator<string> {
+  const { name, settings, counts } = await queue.describe();
+  tally.deadLeft = withDead ? 0 : counts.dead;
+  yield jsonLine({ type: "queue", name, settings });
+  for await (const { name, filters, overrides } of queue.subscriptions()) {
+    if (!isSession(name)) yield jsonLine({ type: "subscription", name, filters, overrides });
+  }
+
+  // A message's deliveries are listed together, and it is written once.
+  let deliveries: Listed[] = [];
+  function* flush() {
+    const [first] = deliveries;
+    if (!first) return;
+    tally.messages += 1;
+    yield jsonLine(messageRecord(first, deliveries));
+    deliveries = [];
+  }
+  const state: DeliveryState[] = withDead ? [...LIVE, "dead"] : LIVE;
+  for await (const delivery of queue.messages({ subscription: "*", state, limit: PAGE })) {
+    if (isSession(delivery.subscription) || isNotice(delivery.topic)) {
+      tally.transientLeft += 1;
+      continue;
+    }
+    if (deliveries[0] && identityOf(deliveries[0]) !== identityOf(delivery)) yield* flush();
+    deliveries.push(delivery);
+  }
+  yield* flush();
+}
+
+function isSession(subscription: string): boolean {
+  return subscription.includes(":");
+}
+
+/** A message that died in two subscriptions reaches its dead-letter queue as two with one id. */
+function identityOf({ id, origin, sentAt }: Listed): string {
+  return origin ? `${id}/${origin.subscription}/${sentAt}` : id;
+}
+
+/** Of several deliveries, the shortest delay and the longest life are kept. */
+function messageRecord(message: Listed, deliveries: Listed[]) {
+  const { body, bodyBase64, contentType, topic, headers, headerList, priority, groupKey } = message;
+  // The server's clock may be ahead of ours.
+  const now = Math.max(Date.now(), ...deliveries.map(({ stateAt }) => stateAt));
+  const readyAt = Math.max(now, Math.min(...deliveries.map((each) => each.readyAt ?? now)));
+  const expiresAt = Math.max(...deliveries.map((each) => each.expiresAt ?? Number.POSITIVE_INFINITY));
+  return {
+    type: "message",
+    id: identityOf(message),
+    topic,
+    contentType,
+    ...(headerList ? { headerList } : { headers }),
+    priority,
+    groupKey: groupKey ?? undefined,
+    // Even when it is 0, or the queue's own delay would be served again.
+    delayMs: readyAt - now,
+    ttlMs: Number.isFinite(expiresAt) ? Math.max(1, expiresAt - readyAt) : undefined,
+    responseTopic: message.responseTopic,
+    correlationBase64: message.correlationBase64,
+    body,
+    bodyBase64,
+  };
+}

@@ -1,0 +1,43 @@
+import { DEFAULT_QUEUE_SETTINGS } from "../../../worker/durable/core/settings.ts";
+import { FoldqError, type Queue } from "../../sdk/index.ts";
+import { EXIT, Failure } from "../failure.ts";
+import type { ExportFile } from "./export-file.ts";
+import { checkSizes, sendAll, type Tally } from "./outgoing.ts";
+
+export interface ImportOptions {
+  messagesOnly?: boolean;
+  allowRepeats?: boolean;
+}
+
+export async function importInto(queue: Queue, name: string, file: ExportFile, options: ImportOptions): Promise<Tally> {
+  const settings = options.messagesOnly ? undefined : file.settings;
+  const existing = await queue.describe().catch((error: unknown) => {
+    if (error instanceof FoldqError && error.code === "queue_not_found") return undefined;
+    throw error;
+  });
+  if (!existing && !settings) {
+    throw new Failure(`There is no queue ${name}. Make it with \`foldq queues create ${name}\`.`, EXIT.notFound);
+  }
+
+  const { maxMessageBytes, dedupWindowMs } = { ...DEFAULT_QUEUE_SETTINGS, ...existing?.settings, ...settings };
+  checkSizes(file.messages, maxMessageBytes);
+  if (dedupWindowMs === 0 && file.messages.length > 0 && !options.allowRepeats) {
+    const problem = "With a dedupWindowMs of 0, running this import again would repeat its messages.";
+    throw new Failure(`${problem} Add --allow-repeats to go ahead.`);
+  }
+
+  if (settings) await queue.create(settings);
+  if (!options.messagesOnly) {
+    for (const [subscription, changes] of file.subscriptions) await queue.subscription(subscription).create(changes);
+  }
+  // A new queue comes with `default`, where a backlog would pile up that the exported queue's consumers never read.
+  const hasUnusedDefault = !existing || (existing.counts.sent === 0 && existing.subscriptions.some(isDefault));
+  if (settings && hasUnusedDefault && file.subscriptions.size > 0 && !file.subscriptions.has("default")) {
+    await queue.subscription("default").delete();
+  }
+  return await sendAll(queue, file.messages, "Run the same command again to import the rest.");
+}
+
+function isDefault({ name }: { name: string }): boolean {
+  return name === "default";
+}

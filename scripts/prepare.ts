@@ -1,0 +1,23 @@
+import { execFileSync } from "node:child_process";
+import { readdir, readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { built, dist, root } from "./build.ts";
+
+/** Makes dist/ into what is shipped: a build, its declarations, and nothing left from an earlier one. */
+
+for (const name of await readdir(dist)) {
+  if (!built.includes(name)) await rm(join(dist, name), { recursive: true, force: true });
+}
+
+const tsc = join(root, "node_modules/typescript/bin/tsc");
+execFileSync(process.execPath, [tsc, "-p", "tsconfig.package.json"], { cwd: root, stdio: "inherit" });
+
+// The Worker's own declarations would need Hono's and Cloudflare's, and a project does no more than export it again.
+const config = JSON.parse(await readFile(join(dist, "worker.json"), "utf8"));
+const classes: { class_name: string }[] = config.durable_objects.bindings;
+const declarations = [
+  ...classes.map(({ class_name }) => `export declare class ${class_name} { constructor(state: object, env: object); }`),
+  "declare const worker: { fetch(request: Request, env: object, context?: object): Response | Promise<Response> };",
+  "export default worker;",
+];
+await writeFile(join(dist, "types/worker.d.ts"), `${declarations.join("\n")}\n`);
