@@ -49,11 +49,16 @@ export interface Harness {
   running: Set<Controls>;
   /** They ask this often instead of long-polling, since nobody can tell whether a long poll's reply is on its way. */
   pollMs: number;
+  /** Runs a receive at a moment when the clock is not being moved. */
+  inTurn<T>(receive: () => Promise<T>): Promise<T>;
   onError(error: unknown): void;
 }
 
 const WAIT_MS = 20_000;
 const MAX_CONCURRENCY = 100_000;
+
+/** A server that is out of reach holds up a stop for no longer than this. The leases then time out. */
+const RELEASE_MS = 3000;
 
 /** One run of `consume` or `drain`. */
 export class Consumer<Payload> implements Controls {
@@ -132,7 +137,9 @@ export class Consumer<Payload> implements Controls {
       }
       const waiters = this.idleWaiters.length;
       try {
-        const count = await this.receive(await readTerms(signal), waitMs);
+        const terms = await readTerms(signal);
+        const receive = () => this.receive(terms, waitMs);
+        const count = await (this.harness?.inTurn(receive) ?? receive());
         failures = 0;
         if (count > 0 || waitMs > 0) continue;
       } catch (error) {
@@ -176,14 +183,16 @@ export class Consumer<Payload> implements Controls {
 
   private async finish(): Promise<void> {
     await waitFor(Promise.all(this.attempts.values()), this.graceMs, this.outOfTime.signal);
-    await Promise.all(
-      [...this.attempts].map(async ([attempt, followed]) => {
-        const outcome = await attempt.release();
-        // Otherwise its handler has ended, and only the ack is still under way.
-        if (outcome) this.tally[outcome]++;
-        else await followed;
-      }),
-    );
+    let unconfirmed = this.attempts.size;
+    const ends = [...this.attempts].map(async ([attempt, followed]) => {
+      const outcome = await attempt.release();
+      // Otherwise its handler has ended, and only the ack is still under way.
+      if (outcome) this.tally[outcome]++;
+      else await followed;
+      unconfirmed--;
+    });
+    await waitFor(Promise.all(ends), RELEASE_MS);
+    this.tally.lost += unconfirmed;
   }
 
   private report(error: unknown, message?: Received<Payload>): void {

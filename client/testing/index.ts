@@ -1,12 +1,14 @@
-import { mkdtemp, rm } from "node:fs/promises";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import type { Controls, Harness } from "../sdk/consumer.ts";
 import { Foldq, type FoldqOptions } from "../sdk/index.ts";
-import { Transport } from "../sdk/transport.ts";
 import { startServer } from "../server/index.ts";
+import { advanceClock } from "./clock.ts";
 
 const POLL_MS = 20;
+const FILE_WAITS = 200;
 
 export interface TestFoldq extends AsyncDisposable {
   url: string;
@@ -33,40 +35,44 @@ export interface TestFoldq extends AsyncDisposable {
 
 /** Starts a real Foldq with a port, data and a manual clock of its own. */
 export async function startFoldq(): Promise<TestFoldq> {
-  const dataDir = await mkdtemp(join(tmpdir(), "foldq-testing-"));
-  const removeData = () => rm(dataDir, { recursive: true, force: true, maxRetries: 5 });
+  const dataDir = mkdtempSync(join(tmpdir(), "foldq-testing-"));
+  const removeData = () => {
+    process.off("exit", removeData);
+    rmSync(dataDir, { recursive: true, force: true, maxRetries: 5 });
+  };
+  // For a run that ends, or is interrupted, before `stop`.
+  process.on("exit", removeData);
   const token = crypto.randomUUID();
-  const server = await startServer({ port: 0, dataDir, token, manualClock: true }).catch(async (error) => {
-    await removeData();
+  const server = await startServer({ port: 0, dataDir, token, manualClock: true }).catch((error) => {
+    removeData();
     throw error;
   });
 
   const { url } = server;
   const running = new Set<Controls>();
   const errors: unknown[] = [];
-  const harness: Harness = { running, pollMs: POLL_MS, onError: (error) => errors.push(error) };
+  const inTurn = takingTurns();
+  const harness: Harness = { running, inTurn, pollMs: POLL_MS, onError: (error) => errors.push(error) };
   // This server does not come back, so a call that outlives it should not hold the test up.
   const connect = (options: Partial<FoldqOptions> = {}) =>
     new Foldq({ url, token, retryMs: 1000, ...options }, harness);
-  const transport = new Transport({ url, token });
 
-  async function advance(advanceMs: number): Promise<number> {
-    const { now } = await transport.call<{ now: number }>("POST", "/v1/clock", {
-      body: { advanceMs },
-      retry: "unsafe",
+  const advance = (ms: number) =>
+    inTurn(async () => {
+      const now = await advanceClock(server, ms);
+      await Promise.all([...running].map((worker) => worker.extend()));
+      return now;
     });
-    await Promise.all([...running].map((worker) => worker.extend()));
-    return now;
-  }
 
   async function shutDown(): Promise<void> {
     await Promise.all([...running].map((worker) => worker.halt()));
     await server.stop().finally(removeData);
+    await untilFilesSettle();
   }
 
   let stopping: Promise<void> | undefined;
   const stop = () => (stopping ??= shutDown());
-  const idle = () => untilIdle(running, () => advance(0));
+  const idle = () => untilIdle(running, () => advanceClock(server, 0));
   return {
     url,
     token,
@@ -92,4 +98,19 @@ async function untilIdle(running: Set<Controls>, forwardDeadLetters: () => Promi
       taken.set(worker, count);
     }
   }
+}
+
+function takingTurns(): Harness["inTurn"] {
+  let last: Promise<unknown> = Promise.resolve();
+  return (act) => {
+    const turn = last.then(act);
+    last = turn.catch(() => {});
+    return turn;
+  };
+}
+
+/** Miniflare does not wait for the removal of its own temporary folder, and a test runner may exit at once. */
+async function untilFilesSettle(): Promise<void> {
+  const isBusy = () => process.getActiveResourcesInfo().some((kind) => kind.startsWith("FSReq"));
+  for (let waits = 0; waits < FILE_WAITS && isBusy(); waits++) await sleep(1);
 }

@@ -1,4 +1,5 @@
 import { OpenAPIHono, z } from "@hono/zod-openapi";
+import { cors } from "hono/cors";
 import { refuse } from "../durable/core/refusals.ts";
 import { refuseEnv } from "../env.ts";
 import { errorResponse } from "../wire/errors.ts";
@@ -18,6 +19,17 @@ import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
 
 export const app: App = new OpenAPIHono({ strict: false });
+
+// Any page may call, since a call carries its own token and no cookie stands in for one.
+const allowAnyOrigin = cors({
+  allowMethods: ["GET", "PUT", "PATCH", "POST", "DELETE"],
+  allowHeaders: ["Authorization", "Content-Type", "Idempotency-Key"],
+  exposeHeaders: ["Retry-After"],
+  maxAge: 86_400,
+});
+
+// CORS does not govern sockets, and a program sends no Origin.
+app.use((c, next) => (c.req.header("origin") && !c.req.header("upgrade") ? allowAnyOrigin(c, next) : next()));
 
 app.use(async (c, next) => {
   const refusal = refuseEnv(c.env);

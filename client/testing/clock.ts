@@ -1,0 +1,13 @@
+import { FoldqError } from "../sdk/index.ts";
+
+/** Gives the new time. It is never retried, since that could move the clock twice. */
+export async function advanceClock({ url, token }: { url: string; token: string }, advanceMs: number): Promise<number> {
+  const response = await fetch(`${url}/v1/clock`, {
+    method: "POST",
+    headers: { authorization: `Bearer ${token}` },
+    body: JSON.stringify({ advanceMs }),
+  });
+  const { now, error } = (await response.json()) as { now: number; error?: Pick<FoldqError, "code" | "message"> };
+  if (error) throw new FoldqError(error.code, error.message, { status: response.status });
+  return now;
+}

@@ -1,0 +1,50 @@
+import type { z } from "@hono/zod-openapi";
+import type { ApiErrorCode } from "../../../client/sdk/errors.ts";
+import type * as Sdk from "../../../client/sdk/index.ts";
+import type { ErrorCode } from "../../../worker/durable/core/refusals.ts";
+import type { DeathReason } from "../../../worker/durable/core/state.ts";
+import type * as replies from "../../../worker/src/api/replies.ts";
+import type { NewKey } from "../../../worker/wire/keys.ts";
+import type { leaseFields } from "../../../worker/wire/leases.ts";
+import type { MessageInput } from "../../../worker/wire/messages.ts";
+import type { selectorFields } from "../../../worker/wire/selectors.ts";
+import type { queueChanges, subscriptionChanges } from "../../../worker/wire/settings.ts";
+
+/** The SDK declares its own types, so that it ships without the Worker's. This fails to compile when they part. */
+
+/** An optional field that one side lacks would otherwise go unnoticed. */
+type Filled<T> = T extends object ? { [K in keyof T]-?: Filled<T[K]> } : T;
+type Same<A, B> = [A, B, Filled<A>, Filled<B>] extends [B, A, Filled<B>, Filled<A>] ? true : false;
+type Holds<_ extends true> = never;
+
+type Reply<Name extends keyof typeof replies> = z.output<(typeof replies)[Name]>;
+type OnLease<Call extends keyof typeof leaseFields> = Omit<
+  z.output<z.ZodObject<(typeof leaseFields)[Call]>>,
+  "receipts" | "subscription"
+>;
+
+export type InStep = [
+  Holds<Same<ApiErrorCode, ErrorCode>>,
+  Holds<Same<Sdk.DeathReason, DeathReason>>,
+  Holds<Same<Sdk.QueueInfo, Reply<"queue">>>,
+  Holds<Same<Sdk.SubscriptionInfo, Reply<"subscription">>>,
+  Holds<Same<Sdk.SendResult, Reply<"sendResult">>>,
+  Holds<Same<Sdk.ReceivedFields, Reply<"received">>>,
+  Holds<Same<Sdk.ListedFields, Reply<"listed">>>,
+  Holds<Same<Sdk.LeaseResult, Reply<"leaseResults">["results"][number]>>,
+  Holds<Same<Sdk.JobResult, Reply<"jobResult">>>,
+  Holds<Same<Sdk.QueueEvent, Reply<"event">>>,
+  Holds<Same<Sdk.Key, Reply<"key">>>,
+  Holds<Same<Sdk.ConsumerInfo, Reply<"consumers">["consumers"][number]>>,
+  Holds<Same<Sdk.NewKey, NewKey>>,
+  Holds<Same<Sdk.RawMessage, MessageInput>>,
+  Holds<Same<Sdk.QueueChanges, z.output<typeof queueChanges>>>,
+  Holds<Same<Sdk.SubscriptionChanges, z.output<typeof subscriptionChanges>>>,
+  Holds<Same<Sdk.NackOptions, OnLease<"nack">>>,
+  Holds<Same<Sdk.ExtendOptions, OnLease<"extend">>>,
+  Holds<Same<Sdk.ReleaseOptions, OnLease<"release">>>,
+  Holds<Same<keyof Sdk.Selector, keyof typeof selectorFields | "subscription">>,
+  Holds<Fetcher extends Sdk.FoldqOptions["fetch"] ? true : false>,
+  // @ts-expect-error: the check itself notices a missing optional field.
+  Holds<Same<Omit<Sdk.ListedFields, "blocked">, Reply<"listed">>>,
+];
