@@ -22,6 +22,7 @@ test("bytes go through a pipe unchanged, and an empty pipe sends nothing", async
   const bytes = Buffer.from([0xff, 0xfe, 0, 0x1b, 13, 10]);
   await run(`send ${name}`, { input: bytes });
   expect((await run(`send ${name}`)).code).toBe(1);
+  expect((await run(`send ${name} --each -`)).code).toBe(1);
 
   expect((await run(`receive ${name} --raw --ack`)).bytes).toEqual(bytes);
   expect(await counts(name)).toMatchObject({ sent: 1, acked: 1 });

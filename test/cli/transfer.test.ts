@@ -69,6 +69,8 @@ test("an import that stopped goes on where it left off, with twins and digits in
 
 test.each([
   [{}, '{"body":"b","delay":5}', /line 2: delay is not a field. Did you mean delayMs/],
+  [{}, '{"type":"Message","body":"b"}', /line 2: type is "Message"/],
+  [{}, '{"topic":"b"}', /line 2: this has no body/],
   [{ maxMessageBytes: 3 }, '{"body":"long"}', /line 2: .*maxMessageBytes/],
   [{ dedupWindowMs: 0 }, '{"body":"b"}', /--allow-repeats/],
 ])("with %j, the line %s stops an import before anything is sent", async (settings, line, error) => {

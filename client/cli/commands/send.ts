@@ -88,6 +88,7 @@ async function sendEach(queue: Queue, path: string, flags: SendFlags): Promise<v
       dedupKey: flags.dedupKey && `${flags.dedupKey}:${String(i + 1).padStart(9, "0")}`,
     }),
   );
+  if (outgoing.length === 0) throw new Failure(`${nameOf(path)} has no JSON values, so nothing was sent.`);
   checkSizes(outgoing, LIMITS.messageBytes);
   const cure = flags.dedupKey
     ? "Run the same command again to send the rest."

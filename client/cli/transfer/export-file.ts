@@ -32,7 +32,7 @@ export async function readExport(path: string): Promise<ExportFile> {
   const dedupKeyOf = dedupKeys();
   for (const record of records) {
     const { value } = record;
-    if (typeof value !== "object" || value === null || Array.isArray(value)) throw record.fail(NOT_A_MESSAGE);
+    if (typeof value !== "object" || value === null || Array.isArray(value)) throw record.fail(NO_BODY);
     const { type = "message", ...rest } = value as Record<string, unknown>;
     if (type === "queue") {
       const { settings } = valid(queueRecord, rest, record);
@@ -43,18 +43,22 @@ export async function readExport(path: string): Promise<ExportFile> {
     } else if (type === "subscription") {
       const { name, filters, overrides } = valid(subscriptionRecord, rest, record);
       file.subscriptions.set(name, { ...overrides, filters });
-    } else if (type === "message" && ("body" in rest || "bodyBase64" in rest)) {
+    } else if (type === "message") {
+      if (!("body" in rest || "bodyBase64" in rest)) throw record.fail(NO_BODY);
       const { id, ...message } = rest;
       const dedupKey = dedupKeyOf(valid(messageId, { id }, record).id, record);
       file.messages.push(checked(record, { dedupKey, ...message, ...exactBody(message, record) }));
-    } else throw record.fail(NOT_A_MESSAGE);
+    } else {
+      const problem = `type is ${field.shortened(JSON.stringify(type))}, and must be message, queue or subscription.`;
+      throw record.fail(`${problem} ${FOR_BARE_BODIES}`);
+    }
   }
   checkSizes(file.messages, LIMITS.messageBytes);
   return file;
 }
 
-const NOT_A_MESSAGE =
-  'this is not a message, such as {"body": "hi"}. For a file of bare bodies, use `foldq send --each`.';
+const FOR_BARE_BODIES = "For a file of bare bodies, use `foldq send --each`.";
+const NO_BODY = `this has no body or bodyBase64, as in {"body": "hi"}. ${FOR_BARE_BODIES}`;
 
 function valid<Schema extends z.ZodType>(schema: Schema, value: unknown, record: JsonRecord): z.output<Schema> {
   const result = field.check(schema, value, "The line");
