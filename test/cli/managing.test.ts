@@ -11,19 +11,19 @@ import { givenTerminal } from "./terminal.ts";
 const terminal = givenTerminal();
 const { run, json, queue, api } = terminal;
 
-test("every setting has a flag", () => {
+test.concurrent("every setting has a flag", () => {
   const { backoff, ...rest } = DEFAULT_QUEUE_SETTINGS;
   const names = [...Object.keys(rest), ...Object.keys(backoff).map((name) => `backoff.${name}`)];
   expect(Object.keys(QUEUE_SETTINGS).sort()).toEqual(names.sort());
 });
 
-test("durations need a unit", () => {
+test.concurrent("durations need a unit", () => {
   expect(["0", "500ms", "1.5h", "1h30m", "7d"].map(readDuration)).toEqual([0, 500, 5_400_000, 5_400_000, 604_800_000]);
   for (const text of ["30", "", "-1s", "1,5s", "1M", "5mins"]) expect(readDuration(text)).toBeUndefined();
   expect([showDuration(90_500), showDuration(90_500, 2), showDuration(0)]).toEqual(["1m30s500ms", "1m30s", "0s"]);
 });
 
-test("a queue is created, configured, listed, described and deleted", async () => {
+test.concurrent("a queue is created, configured, listed, described and deleted", async () => {
   await run("queues create shop --visibility-timeout 2m --max-receives none --backoff-initial 5s --backoff-jitter 0.5");
   await api("POST", "shop/send", { messages: [{ body: "a" }] });
   expect(await json("queues configure shop --paused true")).toMatchObject([
@@ -40,7 +40,7 @@ test("a queue is created, configured, listed, described and deleted", async () =
   expect((await run("queues describe shop")).code).toBe(3);
 });
 
-test("a subscription has the same verbs", async () => {
+test.concurrent("a subscription has the same verbs", async () => {
   const name = await queue();
   await run(`subscriptions create ${name} audit --filter a/# --filter b --max-receives 9 --visibility-timeout 1s`);
   const [changed] = await json(`subscriptions configure ${name} audit --inherit visibility-timeout`);
@@ -51,7 +51,7 @@ test("a subscription has the same verbs", async () => {
   expect(await json(`subscriptions list ${name}`)).toMatchObject([{ name: "audit" }]);
 });
 
-test("a key's token is printed alone, and works only within its limits", async () => {
+test.concurrent("a key's token is printed alone, and works only within its limits", async () => {
   const name = await queue();
   const env = { FOLDQ_TOKEN: (await run(`keys create till --queues ${name} --actions send,consume`)).stdout };
   expect((await run(`send ${name} hi`, { env })).code).toBe(0);
@@ -82,7 +82,7 @@ test("a local server is found by its folder, and its token goes to no other", as
   expect((await run(`queues list --data ${local.dataDir}`, { env })).code).toBe(5);
 });
 
-test("init writes the repository's own wrangler config, and overwrites nothing", async () => {
+test.concurrent("init writes the repository's own wrangler config, and overwrites nothing", async () => {
   const at = (path) => join(terminal.folder, path);
   mkdirSync(at("mine"));
   writeFileSync(at("mine/package.json"), "{}");

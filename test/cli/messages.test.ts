@@ -4,7 +4,7 @@ import { givenTerminal } from "./terminal.ts";
 
 const { run, start, json, queue, api, listed, counts, file } = givenTerminal();
 
-test("a send carries its flags, and a receive leaves it leased until it is acked", async () => {
+test.concurrent("a send carries its flags, and a receive leaves it leased until it is acked", async () => {
   const name = await queue();
   await run(`send ${name} {"n":1.10} -t a/b -H k=v=w --priority 7 --group-key g --ttl 1h`);
 
@@ -17,7 +17,7 @@ test("a send carries its flags, and a receive leaves it leased until it is acked
   expect(await counts(name)).toMatchObject({ acked: 1 });
 });
 
-test("bytes go through a pipe unchanged, and an empty pipe sends nothing", async () => {
+test.concurrent("bytes go through a pipe unchanged, and an empty pipe sends nothing", async () => {
   const name = await queue();
   const bytes = Buffer.from([0xff, 0xfe, 0, 0x1b, 13, 10]);
   await run(`send ${name}`, { input: bytes });
@@ -28,7 +28,7 @@ test("bytes go through a pipe unchanged, and an empty pipe sends nothing", async
   expect(await counts(name)).toMatchObject({ sent: 1, acked: 1 });
 });
 
-test("send --each keeps every digit, and with a dedup key is safe to repeat", async () => {
+test.concurrent("send --each keeps every digit, and with a dedup key is safe to repeat", async () => {
   const name = await queue();
   const path = file('[\n  {"id": 12345678901234567890, "s": "a  b"},\n  "text",\n  1.0\n]');
   await run(`send ${name} --each ${path} --dedup-key k`);
@@ -41,7 +41,7 @@ test("send --each keeps every digit, and with a dedup key is safe to repeat", as
   ]);
 });
 
-test("no command lets a terminal escape through from a message", async () => {
+test.concurrent("no command lets a terminal escape through from a message", async () => {
   const evil = "\x1b]0;x\x07\x9b2J\u202e\r";
   const message = { body: evil, topic: evil, headers: { [evil]: evil }, contentType: evil };
   const name = await queue({}, [message, message]);
@@ -57,7 +57,7 @@ test("no command lets a terminal escape through from a message", async () => {
   expect(await json(`peek ${name} -n 1`)).toMatchObject([{ body: evil }]);
 });
 
-test("dead letters are redriven or purged by selector, and a purge needs --yes", async () => {
+test.concurrent("dead letters are redriven or purged by selector, and a purge needs --yes", async () => {
   const name = await queue({}, [
     { body: "1", topic: "a" },
     { body: "2", topic: "b" },
@@ -89,7 +89,7 @@ test("tail follows new events until Ctrl-C", async () => {
 
 const work = (name, flags, script) => start([...`work ${name} ${flags} --`.split(" "), "sh", "-c", script]);
 
-test("work acks, nacks or dead-letters by exit code", async () => {
+test.concurrent("work acks, nacks or dead-letters by exit code", async () => {
   const name = await queue({ backoff: { initialMs: 900_000 } }, [{ body: "0" }, { body: "3" }, { body: "65" }]);
   const { code, stdout } = await work(name, "--drain -c 3", 'echo $FOLDQ_TOPIC; echo why >&2; exit "$(cat)"').ended;
 
@@ -101,7 +101,7 @@ test("work acks, nacks or dead-letters by exit code", async () => {
   ]);
 });
 
-test("a program that cannot start spends no attempt", async () => {
+test.concurrent("a program that cannot start spends no attempt", async () => {
   const name = await queue({}, [{ body: "a" }]);
 
   expect(await run(`work ${name} -- ./missing`)).toMatchObject({
@@ -111,7 +111,7 @@ test("a program that cannot start spends no attempt", async () => {
   expect(await listed(name)).toMatchObject([{ state: "ready", receives: 0 }]);
 });
 
-test("a program that times out is nacked, even if it then exits with 0", async () => {
+test.concurrent("a program that times out is nacked, even if it then exits with 0", async () => {
   const name = await queue({ maxReceives: 1 }, [{ body: "a" }]);
   await work(name, "--drain --timeout 200ms", "trap 'exit 0' TERM; sleep 100 & wait").ended;
 

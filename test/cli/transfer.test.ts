@@ -5,7 +5,7 @@ import { givenTerminal } from "./terminal.ts";
 const { run, json, queue, api, listed, counts, file } = givenTerminal();
 const HOUR = 3_600_000;
 
-test("an export comes back whole, once, however often it is imported", async () => {
+test.concurrent("an export comes back whole, once, however often it is imported", async () => {
   const name = await queue({ maxReceives: 7, delayMs: 5000 });
   await api("PUT", `${name}/subscriptions/eu`, { filter: "eu/#", paused: true });
   await api("PUT", `${name}/subscriptions/all`, {});
@@ -46,7 +46,7 @@ test("an export comes back whole, once, however often it is imported", async () 
   expect(after[1].readyAt).toBeGreaterThanOrEqual(before[1].readyAt);
 });
 
-test("dead letters are left out with a word, unless asked for", async () => {
+test.concurrent("dead letters are left out with a word, unless asked for", async () => {
   const name = await queue({}, [{ body: "poison" }]);
   const { messages } = await api("POST", `${name}/receive`);
   await api("POST", `${name}/nack`, { receipts: [messages[0].receipt], deadLetter: true });
@@ -56,7 +56,7 @@ test("dead letters are left out with a word, unless asked for", async () => {
   expect((await run(`export ${name} --dead`)).stdout).toContain("poison");
 });
 
-test("an import that stopped goes on where it left off, with twins and digits intact", async () => {
+test.concurrent("an import that stopped goes on where it left off, with twins and digits intact", async () => {
   const name = await queue({ maxDepth: 2 });
   const input =
     '{"body":"a"}\n{"body":"a"}\n{"id":"1","body": {"n": [9007199254740993, 1.50]}}\n{"id":"1","body":null}\n';
