@@ -31,3 +31,8 @@ export function refuseEnv(env: Env): Refusal | undefined {
   if (storageLimitOf(env) > 0) return undefined;
   return refuse("unavailable", "FOLDQ_STORAGE_LIMIT_BYTES must be a number of bytes, such as 1000000000.");
 }
+
+/** Under `foldq serve`, webhooks may go anywhere. */
+export function isLocal(env: Env): boolean {
+  return env.FOLDQ_CLOCK !== undefined;
+}

@@ -7,6 +7,7 @@ import { nextDeadline, settle } from "./core/rules/timers.ts";
 import type { State } from "./core/state.ts";
 import type { Turn } from "./core/turn.ts";
 import type { Disk } from "./store/disk.ts";
+import { historyFrom, Past, refuseTrimmed } from "./store/past.ts";
 import { Store } from "./store/store.ts";
 import { Trimmer } from "./store/trimming.ts";
 import type { Tuning } from "./store/tuning.ts";
@@ -39,7 +40,7 @@ export class Engine {
   /** Undefined until it is needed, and null if the queue does not exist. */
   private opened: { store: Store; trimmer: Trimmer; at: number } | null | undefined;
 
-  constructor(private readonly host: Host) {}
+  constructor(readonly host: Host) {}
 
   get store(): Store | undefined {
     if (this.opened === undefined) {
@@ -74,11 +75,19 @@ export class Engine {
     return decide(this.turnOn(store), { ...command, storageError });
   }
 
-  read<Q extends Query>(query: Q): Answer<Q> | Refusal | typeof BEHIND {
+  /** `past` lets the steps of one request share the past state that they open. */
+  read<Q extends Query>(query: Q, past = new Past()): Answer<Q> | Refusal | typeof BEHIND {
     const { store } = this;
     if (!store) return queueNotFound(this.host.name);
     const turn = this.turnOn(store);
-    return settle(turn) ? answer({ state: store.state, log: store.log, now: turn.now }, query) : BEHIND;
+    if (!settle(turn)) return BEHIND;
+    const { head } = store.state;
+    const at = Math.min(turn.now, ("at" in query ? query.at : undefined) ?? Infinity);
+    const isPast = at < head.at;
+    const refusal = refuseTrimmed(head, at, turn.now);
+    if (refusal) return refusal;
+    const state = isPast ? past.stateAt(store, at) : store.state;
+    return answer({ state, log: store.log, now: at, isPast, historyFromAt: historyFrom(head, turn.now) }, query);
   }
 
   /** One step of what time alone does. Says whether nothing more is due. */

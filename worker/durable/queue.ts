@@ -6,21 +6,26 @@ import { Clock, type ClockSetting } from "./clock.ts";
 import type { Query } from "./core/answer.ts";
 import type { Command } from "./core/decide.ts";
 import { heldBy } from "./core/lookups.ts";
+import type { Tally, TallyCauses } from "./core/queries/causes.ts";
+import type { TellStory } from "./core/queries/story.ts";
 import { isRefusal, queueNotFound, type Refusal } from "./core/refusals.ts";
 import {
   type Configured,
   type Create,
-  refuseForwardingToSelf,
   refuseNotEmpty,
+  settingsAfter,
   type Unsubscribe,
 } from "./core/rules/configure.ts";
 import type { TransferAnswer } from "./core/rules/forwarding.ts";
 import type { StartJob } from "./core/rules/jobs.ts";
 import type { Receive } from "./core/rules/receive.ts";
+import { DEFAULT_QUEUE_SETTINGS } from "./core/settings.ts";
+import type { Subscription } from "./core/state.ts";
 import { BEHIND, Engine } from "./engine.ts";
 import { Runner } from "./runner.ts";
 import { SqlDisk } from "./store/sql-disk.ts";
 import { TUNING } from "./store/tuning.ts";
+import type { Verdict } from "./store/verify.ts";
 import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
@@ -33,6 +38,9 @@ import { Hub } from "./transport/sockets/hub.ts";
 import { Logins } from "./transport/sockets/logins.ts";
 import { Presences } from "./transport/sockets/presences.ts";
 import { connect, UPGRADE_HEADER, upgrade } from "./transport/sockets/upgrade.ts";
+import { type Point, readCauses, readSeries, runVerify, type Series } from "./transport/surveys.ts";
+import { AlertPosts, AlertWatch } from "./transport/webhooks/alerts.ts";
+import { WEBHOOK_CONSUMER, WebhookDeliveries } from "./transport/webhooks/deliveries.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** An event has 30 s of CPU. What is left after this many steps goes on under the next alarm. */
@@ -83,6 +91,9 @@ export class QueueObject extends DurableObject<Env> {
     },
     { dueAt: () => this.engine.agenda().checkpoint, step: () => this.runner.perform(() => this.engine.checkpoint()) },
     this.jobs,
+    new WebhookDeliveries(this.runner),
+    new AlertWatch(this.runner),
+    new AlertPosts(this.runner),
     new Absences(this.runner, this.hub),
     new Forwarder(this.runner, async (target, offer) => {
       return (await this.env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
@@ -108,6 +119,27 @@ export class QueueObject extends DurableObject<Env> {
 
   list(query: List): Promise<unknown> {
     return readPage(this.runner, query);
+  }
+
+  story(query: Omit<TellStory, "type" | "consumersOf">): Promise<unknown> {
+    const consumersOf = ({ id, name, webhook }: Subscription) => {
+      this.hub.all();
+      const connected = this.hub.pusher.consumersOf(id).map((connection) => connection.takerFor(id).consumer);
+      return [...new Set([...(webhook ? [WEBHOOK_CONSUMER] : []), ...connected, ...this.pollers.of(name)])];
+    };
+    return this.runner.read({ ...query, type: "story", consumersOf });
+  }
+
+  causes(query: TallyCauses): Promise<Tally | Refusal> {
+    return readCauses(this.runner, query);
+  }
+
+  series(wanted: Series): Promise<Point[] | Refusal> {
+    return readSeries(this.runner, wanted);
+  }
+
+  verify(): Promise<Verdict | Refusal> {
+    return runVerify(this.runner, this.alarms);
   }
 
   runJob(command: StartJob | Unsubscribe): Promise<JobResult | Refusal> {
@@ -157,8 +189,8 @@ export class QueueObject extends DurableObject<Env> {
   async create(command: Create): Promise<Configured | Refusal> {
     const exists = await this.runner.perform(() => this.engine.state !== undefined);
     if (isRefusal(exists)) return exists;
-    const refusal = refuseForwardingToSelf(command.name, command.settings);
-    if (!exists && !refusal) await this.ctx.blockConcurrencyWhile(() => directoryOf(this.env).addQueue(command.name));
+    const isSound = !isRefusal(settingsAfter(command.name, DEFAULT_QUEUE_SETTINGS, command.settings));
+    if (!exists && isSound) await this.ctx.blockConcurrencyWhile(() => directoryOf(this.env).addQueue(command.name));
     return await this.runner.run(command);
   }
 
@@ -186,7 +218,7 @@ export class QueueObject extends DurableObject<Env> {
 
   /** For the manual clock: does all that is due, and says whether there was anything. */
   catchUp(): Promise<boolean> {
-    return this.upkeep.catchUp();
+    return this.upkeep.finish();
   }
 
   /** Rows as Cloudflare bills them, since this object woke. */

@@ -12,6 +12,8 @@ export interface Chore {
   step(): Promise<unknown>;
   /** How late its alarm may be, where that lets traffic do the work and saves the alarm. */
   slackMs?: number;
+  /** What its steps have started and not waited for. */
+  background?(): Promise<unknown>[];
 }
 
 /** While work is under way in memory, the alarm is only there in case the object dies. */
@@ -19,6 +21,11 @@ const CRASH_COVER_MS = 5000;
 
 /** The quick tries come before the object can lose its memory, and with it their count. */
 const RETRY = { quickTries: 5, quickMs: 2000, slowMs: 3_600_000 };
+
+/** When to try again. Waiting as long as it has already waited is a doubling that survives the loss of memory. */
+export function retryAt(firstDueAt: number, now: number): number {
+  return now + Math.min(RETRY.slowMs, Math.max(1000, now - firstDueAt));
+}
 
 /** Runs each chore while it is due, and keeps the alarm ahead of them all. */
 export class Upkeep implements Listener {
@@ -64,6 +71,14 @@ export class Upkeep implements Listener {
       rounds += 1;
     }
     return rounds > 0;
+  }
+
+  /** As `catchUp`, but it also waits for what goes on in the background. That is for the manual clock alone. */
+  async finish(): Promise<boolean> {
+    const didWork = await this.catchUp();
+    const background = this.chores.flatMap((chore) => chore.background?.() ?? []);
+    await Promise.all(background);
+    return didWork || background.length > 0;
   }
 
   /** One step. The commit after it starts the next, if the chore is still due. */

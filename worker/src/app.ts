@@ -5,10 +5,12 @@ import { errorResponse } from "../wire/errors.ts";
 import { shortened } from "../wire/fields.ts";
 import { clockRoutes } from "./api/clock.ts";
 import { eventRoutes } from "./api/events.ts";
+import { historyRoutes } from "./api/history.ts";
 import { jobRoutes } from "./api/jobs.ts";
 import { keyRoutes } from "./api/keys.ts";
 import { leaseRoutes } from "./api/leases.ts";
 import { messageRoutes } from "./api/messages.ts";
+import { metricRoutes } from "./api/metrics.ts";
 import { queueRoutes } from "./api/queues.ts";
 import { errorReply } from "./api/replies.ts";
 import { type App, mount } from "./api/route.ts";
@@ -46,6 +48,8 @@ mount(app, [
   ...subscriptionRoutes,
   ...jobRoutes,
   ...eventRoutes,
+  ...historyRoutes,
+  ...metricRoutes,
   ...consumerRoutes,
   ...keyRoutes,
   ...clockRoutes,

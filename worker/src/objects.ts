@@ -1,13 +1,17 @@
 import type { Answer, Query } from "../durable/core/answer.ts";
 import type { Command, Reply } from "../durable/core/decide.ts";
+import type { Tally, TallyCauses } from "../durable/core/queries/causes.ts";
+import type { Story } from "../durable/core/queries/story.ts";
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
 import type { Configured, Create, Unsubscribe } from "../durable/core/rules/configure.ts";
 import type { StartJob } from "../durable/core/rules/jobs.ts";
-import type { Poll } from "../durable/queue.ts";
+import type { Poll, QueueObject } from "../durable/queue.ts";
+import type { Verdict } from "../durable/store/verify.ts";
 import type { JobResult } from "../durable/transport/jobs.ts";
 import type { List } from "../durable/transport/lists.ts";
 import type { Consumers, ListConsumers } from "../durable/transport/sockets/consumers.ts";
 import { UPGRADE_HEADER, type Upgrade } from "../durable/transport/sockets/upgrade.ts";
+import type { Point, Series } from "../durable/transport/surveys.ts";
 import type { Env } from "../env.ts";
 
 /** How Cloudflare marks what an object's stub throws. */
@@ -57,6 +61,22 @@ export class QueueClient {
 
   list<Q extends List>(query: Q) {
     return retrying(() => this.stub.list(query) as Promise<Answer<Q> | Refusal>);
+  }
+
+  story(query: Parameters<QueueObject["story"]>[0]) {
+    return retrying(() => this.stub.story(query) as Promise<Story | Refusal>);
+  }
+
+  causes(query: TallyCauses) {
+    return retrying<Tally | Refusal>(() => this.stub.causes(query));
+  }
+
+  series(wanted: Series) {
+    return retrying<Point[] | Refusal>(() => this.stub.series(wanted));
+  }
+
+  verify(): Promise<Verdict | Refusal> {
+    return this.stub.verify();
   }
 
   runJob(command: StartJob | Unsubscribe): Promise<JobResult | Refusal> {

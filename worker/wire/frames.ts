@@ -34,6 +34,7 @@ const SCHEMAS = {
   nack: field.object(leaseFields.nack),
   extend: field.object(leaseFields.extend),
   release: field.object(leaseFields.release),
+  watch: field.object({ after: field.seq }),
   tail: field.object({
     after: field.time.optional(),
     subscription: field.nameOrAll.default(ALL_SUBSCRIPTIONS),

@@ -35,3 +35,12 @@ export const selectorParameters = {
 export const deathReason = field.oneOf(DEATH_REASONS);
 
 export const pageLimit = field.fromQuery.number(field.integer(1, LIMITS.batch)).default(100);
+
+export const lastError = field
+  .text(LIMITS.errorBytes, "an error's exact text", () => true)
+  .describe("Exactly, and empty for none.");
+
+export const pastTime = field.fromQuery
+  .number(field.time)
+  .optional()
+  .describe("As it was then. Any time within the history.");

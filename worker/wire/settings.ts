@@ -1,6 +1,7 @@
 import { LIMITS } from "../durable/core/limits.ts";
 import { DELIVERY_SETTING_NAMES } from "../durable/core/settings.ts";
 import * as field from "./fields.ts";
+import { alertChanges, webhookChanges } from "./webhooks.ts";
 
 const backoff = field.object({
   initialMs: field.delayMs,
@@ -49,7 +50,7 @@ export const queueSettings = {
 };
 
 export const queueChanges = field
-  .object({ ...queueSettings, backoff: backoff.partial() }, "setting")
+  .object({ ...queueSettings, backoff: backoff.partial(), alerts: alertChanges }, "setting")
   .partial()
   .openapi("QueueChanges");
 
@@ -57,6 +58,7 @@ export const subscriptionChanges = field
   .object({
     filter: field.filter,
     filters: field.list(field.filter, 1, LIMITS.filters).describe("Instead of `filter`. A new subscription has `#`."),
+    webhook: webhookChanges,
     inherit: field.list(field.oneOf(DELIVERY_SETTING_NAMES), 0, 100).describe("Settings to take from the queue again."),
     ...deliverySettings,
     backoff: backoff.partial(),

@@ -1,7 +1,9 @@
+import { tallyCauses } from "./queries/causes.ts";
 import { describeQueue, describeSubscription, listSubscriptions } from "./queries/describe.ts";
 import { listEvents } from "./queries/events.ts";
 import { listMessages } from "./queries/messages.ts";
 import type { Reading } from "./queries/reading.ts";
+import { tellStory } from "./queries/story.ts";
 
 /** Every way to look at a queue. */
 const QUERIES = {
@@ -10,6 +12,8 @@ const QUERIES = {
   subscriptions: listSubscriptions,
   messages: listMessages,
   events: listEvents,
+  story: tellStory,
+  causes: tallyCauses,
 };
 
 type Queries = typeof QUERIES;

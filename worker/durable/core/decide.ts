@@ -1,3 +1,4 @@
+import { checkAlerts, settleAlert } from "./rules/alerts.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
 import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
 import { offer, settleTransfers } from "./rules/forwarding.ts";
@@ -38,6 +39,8 @@ const RULES = {
   offer,
   settleTransfers,
   trim,
+  checkAlerts,
+  settleAlert,
 };
 
 type Rules = typeof RULES;
@@ -67,6 +70,7 @@ export function mustWaitForTimers(turn: Turn, command: Command): boolean {
     case "startJob":
     case "advanceJob":
     case "advanceDryRun":
+    case "checkAlerts":
     case "offer":
       return true;
     default:

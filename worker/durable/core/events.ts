@@ -1,5 +1,5 @@
 import type { DeliveryKey, SubscriptionId } from "./keys.ts";
-import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
+import type { AlertKind, Changes, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
 import type { Breaker, Death, DeathReason, Grant, Hold, Job, Source } from "./state.ts";
 
 /** An event records an outcome, with all that was decided: folding it again decides nothing. */
@@ -17,6 +17,7 @@ export type QueueEvent = { at: number } & (
       filters: string[];
       overrides: Changes<DeliverySettings>;
       grants: Grant[] | undefined;
+      webhook: Webhook | undefined;
       by: string;
     }
   | { type: "unsubscribed"; subscription: SubscriptionId; by: string }
@@ -75,6 +76,13 @@ export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } 
   | { type: "retained-given"; sentAt: number; groupKey: string | undefined; blocked: true | undefined }
 );
 
+interface AlertChange {
+  alert: AlertKind;
+  value: number;
+  threshold: number | null;
+  starts: number[];
+}
+
 export type UpkeepEvent = { at: number } & (
   | { type: "job-advanced"; id: string; job: Job }
   | { type: "job-finished"; id: string }
@@ -83,6 +91,10 @@ export type UpkeepEvent = { at: number } & (
   | { type: "retained-expired"; message: number }
   | { type: "exchange-opened"; clientId: string; packetId: number }
   | { type: "exchange-closed"; clientId: string; packetId: number }
+  | ({ type: "alert-started" } & AlertChange)
+  | ({ type: "alert-cleared" } & AlertChange)
+  /** With an error, it was given up on. */
+  | { type: "alert-posted"; key: string; error: string | undefined }
   | { type: "dedup-forgotten"; count: number }
   /** Forgets what ended by `horizon` among the messages from `from` up to `to`. */
   | { type: "trimmed"; horizon: number; horizonAt: number; from: number; to: number }
@@ -105,6 +117,9 @@ const TYPES: Record<Event["type"], true> = {
   purged: true,
   redriven: true,
   replayed: true,
+  "alert-started": true,
+  "alert-cleared": true,
+  "alert-posted": true,
   confirmed: true,
   "retained-given": true,
   "retained-expired": true,

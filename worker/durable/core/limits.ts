@@ -3,6 +3,9 @@ const MIB = 1024 * KIB;
 const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 
+/** The rate of dead letters is over this long. */
+export const DEATH_WINDOW_MS = 60_000;
+
 /** What a caller may ask for. */
 export const LIMITS = {
   requestBytes: 4 * MIB,
@@ -18,6 +21,7 @@ export const LIMITS = {
   subscriptions: 20_000,
   filters: 100,
   rules: 100,
+  webhooks: 100,
   priority: 9,
   maxReceives: 1000,
   maxInFlight: 10_000,

@@ -1,7 +1,13 @@
 import type { DeliveryKey, SubscriptionId } from "./keys.ts";
 import { must } from "./maps.ts";
 import { isRefusal, type Refusal, refuse } from "./refusals.ts";
-import { changed, type DeliverySettings, deliverySettingsOf, type QueueSettings } from "./settings.ts";
+import {
+  changed,
+  type DeliverySettings,
+  deliverySettingsOf,
+  type QueueSettings,
+  WEBHOOK_DEFAULTS,
+} from "./settings.ts";
 import type { Counts, Delivery, Grant, Records, State, Subscription } from "./state.ts";
 import { covers, isWithin } from "./topics.ts";
 import type { Caller } from "./turn.ts";
@@ -82,11 +88,12 @@ const policies = new WeakMap<QueueSettings, WeakMap<object, DeliverySettings>>()
 /** A subscription's overrides on top of its queue's settings. Both are immutable, so the answer is remembered. */
 export function policyAt(state: State, id: SubscriptionId): DeliverySettings {
   const { settings } = state.head;
-  const { overrides } = subscriptionAt(state, id);
+  const { overrides, webhook } = subscriptionAt(state, id);
   const known = policies.get(settings) ?? new WeakMap<object, DeliverySettings>();
   let policy = known.get(overrides);
   if (policy === undefined) {
-    policy = changed(deliverySettingsOf(settings), overrides);
+    const defaults = deliverySettingsOf(settings);
+    policy = changed(webhook ? { ...defaults, maxReceives: WEBHOOK_DEFAULTS.maxReceives } : defaults, overrides);
     policies.set(settings, known.set(overrides, policy));
   }
   return policy;

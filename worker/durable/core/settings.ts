@@ -33,6 +33,27 @@ export interface TopicRule {
   ttlMs?: number;
 }
 
+export interface Endpoint {
+  url: string;
+  secret: string;
+}
+
+export interface Webhook extends Endpoint {
+  timeoutMs: number;
+}
+
+export const WEBHOOK_DEFAULTS = {
+  timeoutMs: 15_000,
+  /** With the default backoff this outlasts an outage of two hours. */
+  maxReceives: 20,
+};
+
+export const ALERT_KINDS = ["deadPerMinute", "depth", "oldestAgeMs"] as const;
+export type AlertKind = (typeof ALERT_KINDS)[number];
+
+/** Where to post, and the threshold of each alert that is wanted. */
+export type Alerts = Endpoint & Partial<Record<AlertKind, number | null>>;
+
 export interface QueueSettings extends DeliverySettings {
   delayMs: number;
   ttlMs: number | null;
@@ -40,10 +61,15 @@ export interface QueueSettings extends DeliverySettings {
   historyMs: number;
   maxMessageBytes: number;
   rules: TopicRule[];
+  alerts: Alerts | null;
 }
 
 /** Some settings, and some parts of `backoff`. */
-export type Changes<S extends DeliverySettings> = Partial<Omit<S, "backoff">> & { backoff?: Partial<Backoff> };
+export type Changes<S extends DeliverySettings> = Partial<Omit<S, "backoff" | "alerts">> & {
+  backoff?: Partial<Backoff>;
+};
+
+export type QueueChanges = Changes<QueueSettings> & { alerts?: Partial<Alerts> | null };
 
 export const DEFAULT_DELIVERY_SETTINGS: DeliverySettings = {
   visibilityTimeoutMs: 30_000,
@@ -69,6 +95,7 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   historyMs: 7 * DAY_MS,
   maxMessageBytes: LIMITS.messageBytes,
   rules: [],
+  alerts: null,
 };
 
 export const DELIVERY_SETTING_NAMES = Object.keys(DEFAULT_DELIVERY_SETTINGS) as (keyof DeliverySettings)[];
@@ -81,4 +108,12 @@ export function changed<S extends Changes<DeliverySettings>>(settings: S, change
 export function deliverySettingsOf(settings: QueueSettings): DeliverySettings {
   const entries = DELIVERY_SETTING_NAMES.map((name) => [name, settings[name]]);
   return Object.fromEntries(entries) as DeliverySettings;
+}
+
+export function withoutSecret<E extends Endpoint>({ secret: _, ...shown }: E): Omit<E, "secret"> {
+  return shown;
+}
+
+export function shownSettings(settings: QueueSettings) {
+  return { ...settings, alerts: settings.alerts && withoutSecret(settings.alerts) };
 }

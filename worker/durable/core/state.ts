@@ -1,7 +1,7 @@
 import type { SubscriptionId } from "./keys.ts";
 import type { OrderedMap } from "./maps.ts";
 import type { Message } from "./message.ts";
-import type { Changes, DeliverySettings, QueueSettings } from "./settings.ts";
+import type { AlertKind, Changes, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
 
 /** The whole state of one queue: the fold of its log. */
 export interface State extends Records, Indexes {
@@ -24,6 +24,9 @@ export interface Head {
   subscriptionCount: number;
   counts: Counts & { sent: number; unrouted: number };
   history: History;
+  /** `starts` are the times at which it has started lately. */
+  alerts: Partial<Record<AlertKind, { isFiring: boolean; starts: number[] }>>;
+  recentDeaths: [at: number, count: number][];
 }
 
 /** The maps that `evolve` reads. Every checkpoint keeps them, so that the past can be opened. */
@@ -53,6 +56,8 @@ export interface Records {
   jobs: OrderedMap<Job>;
   /** Messages that are, or within the history were, their topic's last value, by position. */
   retained: OrderedMap<Retained>;
+  /** Starts and clearings that have yet to be posted, by position. */
+  unsentAlerts: OrderedMap<AlertNotice>;
 }
 
 /**
@@ -78,6 +83,8 @@ export interface Indexes {
   members: OrderedMap<0>;
   /** The QoS 2 publishes that each client has made and not yet released. */
   exchanges: OrderedMap<0>;
+  /** The subscriptions that have one. */
+  webhooks: OrderedMap<0>;
 }
 
 export const LIVE_STATES = ["delayed", "ready", "leased"] as const;
@@ -111,6 +118,7 @@ export interface Subscription {
   overrides: Changes<DeliverySettings>;
   /** Only an MQTT session has these. Its `filters` are those of the grants that join no group. */
   grants?: Grant[];
+  webhook?: Webhook;
   createdAt: number;
   /** No dead letter here is older. */
   deadSince?: number;
@@ -206,6 +214,14 @@ export interface Breaker {
   trial?: { delivery: string; since: number };
 }
 
+export interface AlertNotice {
+  at: number;
+  alert: AlertKind;
+  isFiring: boolean;
+  value: number;
+  threshold: number | null;
+}
+
 export interface Sighting {
   message: number;
   at: number;
@@ -229,6 +245,8 @@ export interface Selector {
   consumer?: string;
   header?: { name: string; value: string };
   reason?: DeathReason;
+  /** The last error, exactly, and empty for none. */
+  error?: string;
   /** The topics that the caller's credential is limited to. */
   within?: string[];
 }

@@ -20,6 +20,7 @@ const RECORDS: Record<keyof Records, true> = {
   sources: true,
   jobs: true,
   retained: true,
+  unsentAlerts: true,
 };
 
 const INDEXES: Record<keyof Indexes, true> = {
@@ -35,6 +36,7 @@ const INDEXES: Record<keyof Indexes, true> = {
   holds: true,
   members: true,
   exchanges: true,
+  webhooks: true,
 };
 
 export const RECORD_NAMES = Object.keys(RECORDS) as (keyof Records)[];

@@ -102,6 +102,19 @@ export class Log implements EventLog {
     return found;
   }
 
+  reader(): (seq: number) => Event | undefined {
+    const rows = new Cache<number, Event[]>(ROWS_PER_READ);
+    return (seq) => {
+      const firstPending = this.pending[0]?.seq ?? Infinity;
+      if (seq >= firstPending) return this.pending[seq - firstPending]?.event;
+      const id = this.disk.floorMark("log", seq)?.id;
+      if (id === undefined) return undefined;
+      const events = rows.get(id) ?? this.rowHolding(id).events;
+      rows.set(id, events, 1);
+      return events[seq - id];
+    };
+  }
+
   positionBefore(at: number): number {
     return lastMarkBy(this.disk, "log", 0, at - 1)?.id ?? 0;
   }

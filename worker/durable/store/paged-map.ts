@@ -71,6 +71,12 @@ export class PagedMap<V> implements OrderedMap<V> {
     return found;
   }
 
+  /** The keys in the tree's root and in the pages that `isWanted`, where every page above them is too. */
+  keysUnder(isWanted: (id: number) => boolean, page = this.root): string[] {
+    if (page.height === 0) return page.keys;
+    return (page.values as number[]).filter(isWanted).flatMap((id) => this.keysUnder(isWanted, this.pages.read(id)));
+  }
+
   /** Moves the buffered changes into the tree. */
   checkpoint(writer: Writer): void {
     this.root = treeMerge(writer, this.root, { keys: this.keys, values: this.values });

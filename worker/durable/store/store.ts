@@ -96,6 +96,18 @@ export class Store {
     this.log.append(this.state.head.seq, event, message);
   }
 
+  /** For a past state: folds on through the present's log, stored or not, for as long as `wanted` says so. */
+  replayFrom(log: Log, wanted: (event: Event) => boolean): this {
+    for (;;) {
+      const logged = log.eventsAfter(this.state.head.seq);
+      for (const { event } of logged) {
+        if (!wanted(event)) return this;
+        this.fold(event);
+      }
+      if (logged.length === 0) return this;
+    }
+  }
+
   /** Whether what has gathered should be committed before another command adds to it. */
   get isFull(): boolean {
     return this.log.pendingBytes > this.tuning.commitPayloadBytes || (this.log.hasPending && this.isTailLong);

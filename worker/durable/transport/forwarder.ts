@@ -1,9 +1,8 @@
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import { type Offer, offerFor, type TransferAnswer, targetsOf } from "../core/rules/forwarding.ts";
 import type { Runner } from "../runner.ts";
-import type { Chore } from "../upkeep.ts";
+import { type Chore, retryAt } from "../upkeep.ts";
 
-const RETRY = { leastMs: 1000, mostMs: 3_600_000 };
 const OFFER_TIMEOUT_MS = 30_000;
 
 export type MakeOffer = (target: string, offer: Offer) => Promise<TransferAnswer[] | Refusal>;
@@ -20,7 +19,7 @@ export class Forwarder implements Chore {
   dueAt(): number | undefined {
     const { engine } = this.runner;
     if (!engine.state || engine.agenda().transfers === undefined) return undefined;
-    return Math.min(...targetsOf(engine.state).map((target) => this.retryAt(target)));
+    return Math.min(...targetsOf(engine.state).map((target) => this.notBefore(target)));
   }
 
   async step(): Promise<unknown> {
@@ -28,7 +27,7 @@ export class Forwarder implements Chore {
     // Through the runner, so that only what is stored is offered.
     const next = await this.runner.perform(() => {
       const { state } = engine;
-      const target = state && targetsOf(state).find((each) => this.retryAt(each) <= engine.now());
+      const target = state && targetsOf(state).find((each) => this.notBefore(each) <= engine.now());
       return state && target ? { target, offer: offerFor(state, target) } : undefined;
     });
     if (next === undefined || isRefusal(next)) return next;
@@ -39,9 +38,7 @@ export class Forwarder implements Chore {
       this.retries.delete(target);
       return await this.runner.run({ type: "settleTransfers", source: offer.source, answers });
     }
-    // Waiting as long as it has already waited is a doubling that survives the loss of memory.
-    const waitedMs = engine.now() - (offer.transfers[0]?.origin.deadAt ?? 0);
-    this.retries.set(target, engine.now() + Math.min(RETRY.mostMs, Math.max(RETRY.leastMs, waitedMs)));
+    this.retries.set(target, retryAt(offer.transfers[0]?.origin.deadAt ?? 0, engine.now()));
     return undefined;
   }
 
@@ -57,7 +54,7 @@ export class Forwarder implements Chore {
     return offer.transfers.map(({ number, delivery }) => ({ number, delivery, refusal }));
   }
 
-  private retryAt(target: string): number {
+  private notBefore(target: string): number {
     return this.retries.get(target) ?? 0;
   }
 }

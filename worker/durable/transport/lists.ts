@@ -5,6 +5,7 @@ import type { ListMessages } from "../core/queries/messages.ts";
 import type { Step } from "../core/queries/reading.ts";
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import type { Runner } from "../runner.ts";
+import { Past } from "../store/past.ts";
 
 /** A search that finds little answers with a short page and a `next` once it has done this much. */
 const STEPS_PER_PAGE = 2000;
@@ -15,10 +16,11 @@ export type List = ListMessages | ListEvents;
 /** Fills one page of a list from bounded steps, and lets other commands in between them. */
 export async function readPage<Q extends List>(runner: Runner, query: Q): Promise<Answer<Q> | Refusal> {
   const page: Step<unknown> = { items: [], next: query.after ?? null, bytes: 0 };
+  const past = new Past();
   let bytesRead = 0;
   for (let steps = 0; steps < STEPS_PER_PAGE && bytesRead < BODY_BYTES_PER_PAGE; steps++) {
     const rest: List = { ...query, after: page.next ?? undefined, limit: query.limit - page.items.length };
-    const step = await runner.read(rest);
+    const step = await runner.perform(() => runner.engine.read(rest, past));
     if (isRefusal(step)) return step;
     if (page.items.length > 0 && page.bytes + step.bytes > LIMITS.replyBytes) break;
     page.items.push(...step.items);

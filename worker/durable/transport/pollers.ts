@@ -30,6 +30,13 @@ export class Pollers {
     return { subscriptions: [...subscriptions], lastSeenAt: at, isOnline: this.clock.now() - at < ONLINE_MS };
   }
 
+  /** Those that are still at it. */
+  of(subscription: string): string[] {
+    return this.names().filter(
+      (name) => this.seen.get(name)?.subscriptions.has(subscription) && this.about(name).isOnline,
+    );
+  }
+
   clear(): void {
     this.seen.clear();
   }

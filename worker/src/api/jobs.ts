@@ -1,8 +1,8 @@
 import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
 import type { StartJob } from "../../durable/core/rules/jobs.ts";
-import { type DeliveryState, LIVE_STATES, type Selector } from "../../durable/core/state.ts";
+import { type DeliveryState, ENDED_STATES, LIVE_STATES, type Selector } from "../../durable/core/state.ts";
 import * as field from "../../wire/fields.ts";
-import { deathReason, selectorFields } from "../../wire/selectors.ts";
+import { deathReason, lastError, selectorFields } from "../../wire/selectors.ts";
 import * as replies from "./replies.ts";
 import { type Call, QUEUE, route } from "./route.ts";
 
@@ -12,6 +12,7 @@ const jobFields = {
   subscription: field.nameOrAll.optional().describe("By default, `default`. `*` is all of them."),
   ...selectorFields,
   reason: deathReason.optional().describe("Only those that died of this."),
+  error: lastError.optional(),
   dryRun: field.flag.default(false).describe("Only count."),
 };
 
@@ -48,5 +49,23 @@ export const jobRoutes = [
     body: field.object({ states: field.list(field.oneOf([...LIVE_STATES, "dead"]), 1, 4), ...jobFields }),
     reply: replies.jobResult,
     handle: (call) => runJob("purge", call, call.body),
+  }),
+  route({
+    method: "post",
+    path: `${QUEUE}/replay`,
+    name: "replay",
+    summary: "Run ended deliveries again, to undo acks or a purge. It appends events and rewrites none",
+    needs: "admin",
+    query: inQuery,
+    body: field
+      .object({
+        states: field.list(field.oneOf(ENDED_STATES), 1, ENDED_STATES.length).default(["acked"]),
+        ...jobFields,
+      })
+      .refine((body) => Object.keys(selectorFields).some((part) => part in body), {
+        error: "needs a selector: ids, filter, fromAt, toAt, consumer or header. For all that is kept, use fromAt: 0.",
+      }),
+    reply: replies.jobResult,
+    handle: (call) => runJob("replay", call, call.body),
   }),
 ];

@@ -6,7 +6,7 @@ import { isRefusal, refuse } from "../../durable/core/refusals.ts";
 import { DELIVERY_STATES, LIVE_STATES } from "../../durable/core/state.ts";
 import * as field from "../../wire/fields.ts";
 import { asBody, listedJson, messageFields, messageInput, newMessages } from "../../wire/messages.ts";
-import { deathReason, headerPair, pageLimit, selectorParameters } from "../../wire/selectors.ts";
+import { deathReason, headerPair, lastError, pageLimit, pastTime, selectorParameters } from "../../wire/selectors.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
 
@@ -81,13 +81,15 @@ export const messageRoutes = [
         .describe("One or more, or `*` for all, ended ones included."),
       ...selectorParameters,
       reason: deathReason.optional(),
+      error: lastError.optional(),
+      at: pastTime,
       after: field.matching(MESSAGE_CURSOR, "the `next` of the page before").optional(),
       limit: pageLimit,
     },
     reply: z.object({ messages: z.array(replies.listed), next: replies.next }),
-    async handle({ queue, caller, query: { subscription, state, after, limit, ...selector } }) {
+    async handle({ queue, caller, query: { subscription, state, at, after, limit, ...selector } }) {
       const states = DELIVERY_STATES.filter((each) => state.includes(each) || state.includes("*"));
-      const page = await queue.list({ type: "messages", caller, subscription, states, selector, after, limit });
+      const page = await queue.list({ type: "messages", caller, subscription, states, selector, at, after, limit });
       return isRefusal(page) ? page : { messages: page.items.map(listedJson), next: page.next };
     },
   }),

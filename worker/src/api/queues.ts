@@ -1,13 +1,14 @@
 import { z } from "@hono/zod-openapi";
-import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
 import type { Changes, DeliverySettings } from "../../durable/core/settings.ts";
 import type { QueueEntry } from "../../durable/directory.ts";
-import { directoryOf } from "../../env.ts";
+import { directoryOf, type Env, isLocal } from "../../env.ts";
 import { type Identity, refuseAction, refuseTopicLimited } from "../../wire/access.ts";
 import { jsonResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
-import { pageLimit } from "../../wire/selectors.ts";
+import { pageLimit, pastTime } from "../../wire/selectors.ts";
 import { queueChanges } from "../../wire/settings.ts";
+import { whyNotPublic } from "../../wire/webhooks.ts";
 import { retrying } from "../objects.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
@@ -18,6 +19,11 @@ export function refuseForwarding(
   { deadLetterQueue }: Changes<DeliverySettings>,
 ): Refusal | undefined {
   return deadLetterQueue ? refuseAction(identity, "send", deadLetterQueue) : undefined;
+}
+
+export function refuseUrl(env: Env, setting: string, url: string | undefined): Refusal | undefined {
+  const problem = url === undefined || isLocal(env) ? undefined : whyNotPublic(url);
+  return problem === undefined ? undefined : refuse("invalid_request", `${setting}.url ${problem}`);
 }
 
 export const force = field.fromQuery.flag.default(false).describe("Delete it even if it holds messages.");
@@ -32,8 +38,11 @@ const putOrPatch = (method: "put" | "patch") =>
     body: queueChanges,
     reply: replies.queue,
     statuses: method === "put" ? [200, 201] : [200],
-    async handle({ queue, identity, caller, body: settings }) {
-      const refusal = refuseTopicLimited(identity) ?? refuseForwarding(identity, settings);
+    async handle({ env, queue, identity, caller, body: settings }) {
+      const refusal =
+        refuseTopicLimited(identity) ??
+        refuseForwarding(identity, settings) ??
+        refuseUrl(env, "alerts", settings.alerts?.url);
       if (refusal) return refusal;
       const outcome = await (method === "put"
         ? queue.create({ type: "create", caller, name: queue.name, settings })
@@ -68,8 +77,9 @@ export const queueRoutes = [
     name: "getQueue",
     summary: "A queue's settings, exact counts and subscriptions",
     needs: "read",
+    query: { at: pastTime },
     reply: replies.queue,
-    handle: ({ queue, caller }) => queue.read({ type: "queue", caller }),
+    handle: ({ queue, caller, query }) => queue.read({ type: "queue", caller, ...query }),
   }),
   route({
     method: "delete",

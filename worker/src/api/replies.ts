@@ -2,10 +2,12 @@ import { z } from "@hono/zod-openapi";
 import { EVENT_TYPES } from "../../durable/core/events.ts";
 import { noCounts } from "../../durable/core/evolve/fold.ts";
 import { ERROR_CODES } from "../../durable/core/refusals.ts";
+import { ALERT_KINDS } from "../../durable/core/settings.ts";
 import { type Counts, DELIVERY_STATES } from "../../durable/core/state.ts";
 import { keyFields } from "../../wire/keys.ts";
 import { headerListItem } from "../../wire/messages.ts";
 import { deliverySettings, queueSettings } from "../../wire/settings.ts";
+import { alertFields, webhookFields } from "../../wire/webhooks.ts";
 
 /** The shapes of replies, for the OpenAPI document. The compiler holds each handler to its own. */
 
@@ -24,6 +26,7 @@ export const subscription = z
     filters: z.array(z.string()),
     settings: z.object(deliverySettings).describe("In force, whether its own or the queue's."),
     overrides: z.looseObject({}).describe("The settings that are its own."),
+    webhook: z.object(webhookFields).nullable(),
     counts,
     oldestReadyAgeMs: z.int().nullable(),
     createdAt: z.int(),
@@ -34,7 +37,11 @@ export const queue = z
   .object({
     name: z.string(),
     createdAt: z.int(),
-    settings: z.object(queueSettings),
+    seq: z.int().describe("The position of its latest event."),
+    at: z.int().describe("The time that this describes."),
+    historyFromAt: z.int().describe("The earliest `at` that can be asked for."),
+    settings: z.object({ ...queueSettings, alerts: z.object(alertFields).nullable() }),
+    firing: z.array(z.enum(ALERT_KINDS)).describe("The alerts that have started and not cleared."),
     counts: counts.extend({ sent: z.int(), unrouted: z.int() }),
     oldestReadyAgeMs: z.int().nullable().describe("How long ago the oldest ready message was sent."),
     subscriptionCount: z.int(),
@@ -83,30 +90,30 @@ export const received = message
   })
   .openapi("Received");
 
-export const listed = message
-  .extend({
-    ...attempts,
-    subscription: z.string(),
-    state: z.enum(DELIVERY_STATES),
-    stateAt: z.int(),
-    redrives: z.int(),
-    consumer: z.string().optional(),
-    error: z.string().optional(),
-    readyAt: z.int().optional(),
-    leaseExpiresAt: z.int().optional(),
-    expiresAt: z.int().optional(),
-    blocked: z.literal(true).optional().describe("An earlier message of its group goes first."),
-    dead: z
-      .object({
-        reason: z.string(),
-        error: z.string().nullable(),
-        at: z.int(),
-        forwardTo: z.string().optional(),
-        forwardError: z.string().optional().describe("Why it did not move to `forwardTo`."),
-      })
-      .optional(),
-  })
-  .openapi("Listed");
+const delivery = z.object({
+  ...attempts,
+  subscription: z.string(),
+  state: z.enum(DELIVERY_STATES),
+  stateAt: z.int(),
+  redrives: z.int(),
+  consumer: z.string().optional(),
+  error: z.string().optional(),
+  readyAt: z.int().optional(),
+  leaseExpiresAt: z.int().optional(),
+  expiresAt: z.int().optional(),
+  blocked: z.literal(true).optional().describe("An earlier message of its group goes first."),
+  dead: z
+    .object({
+      reason: z.string(),
+      error: z.string().nullable(),
+      at: z.int(),
+      forwardTo: z.string().optional(),
+      forwardError: z.string().optional().describe("Why it did not move to `forwardTo`."),
+    })
+    .optional(),
+});
+
+export const listed = message.extend(delivery.shape).openapi("Listed");
 
 export const leaseResults = z
   .object({ results: z.array(z.object({ ok: z.boolean(), error: error.optional() })), error: error.optional() })
@@ -154,4 +161,28 @@ export const consumers = z.object({
     .array(z.object({ clientId: z.string().nullable(), reason: z.string(), at: z.int() }))
     .describe("The latest connections that never logged in."),
   next,
+});
+
+export const story = z
+  .object({
+    message: message.extend({ priority: z.int() }),
+    deliveries: z.array(delivery.extend({ why: z.string().describe("What it waits for, or what became of it.") })),
+    events: z.array(event),
+    isComplete: z.boolean().describe("False if some events are older than the history, or too many for one reply."),
+  })
+  .openapi("Story");
+
+export const causes = z.object({
+  causes: z.array(
+    z.object({
+      subscription: z.string(),
+      reason: z.string(),
+      error: z.string().nullable(),
+      count: z.int(),
+      oldestAt: z.int(),
+      newestAt: z.int(),
+      sampleId: z.string(),
+    }),
+  ),
+  others: z.int().describe("Dead letters whose cause is not among the first 200 met."),
 });

@@ -31,6 +31,8 @@ export interface Route<Query extends z.ZodRawShape, Body extends z.ZodType, Repl
   body?: Body;
   /** The body is a message's own bytes, not JSON. */
   takesBytes?: true;
+  /** The reply is text, not JSON. */
+  givesText?: true;
   /** With none, the answer is 204. */
   reply?: Reply;
   /** Of success. The first is the one that a plain reply gets. */
@@ -133,8 +135,9 @@ function documentOf(each: AnyRoute, { params, query }: Schemas): RouteConfig {
   const content = each.takesBytes
     ? { "*/*": { schema: { type: "string", format: "binary" } as const } }
     : each.body && json(each.body);
-  const successes = (each.statuses ?? [each.reply ? 200 : 204]).map((status) => {
-    return [status, { description: "Done.", content: each.reply && json(each.reply) }];
+  const successes = (each.statuses ?? [each.reply || each.givesText ? 200 : 204]).map((status) => {
+    const text = each.givesText && { "text/plain": { schema: z.string() } };
+    return [status, { description: "Done.", content: each.reply ? json(each.reply) : text }];
   });
   return {
     method: each.method,

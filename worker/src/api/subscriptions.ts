@@ -4,7 +4,7 @@ import { jsonResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
 import { pageLimit } from "../../wire/selectors.ts";
 import { subscriptionChanges } from "../../wire/settings.ts";
-import { force, refuseForwarding } from "./queues.ts";
+import { force, refuseForwarding, refuseUrl } from "./queues.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
 
@@ -20,11 +20,12 @@ const putOrPatch = (method: "put" | "patch") =>
     body: subscriptionChanges,
     reply: replies.subscription,
     statuses: method === "put" ? [200, 201] : [200],
-    async handle({ queue, identity, caller, params, body }) {
-      const { filter, filters = filter ? [filter] : undefined, inherit, ...overrides } = body;
+    async handle({ env, queue, identity, caller, params, body }) {
+      const { filter, filters = filter ? [filter] : undefined, inherit, webhook, ...overrides } = body;
       const name = params.subscription ?? "";
       const outcome =
         refuseForwarding(identity, overrides) ??
+        refuseUrl(env, "webhook", webhook?.url) ??
         (await queue.run({
           type: "subscribe",
           caller,
@@ -33,6 +34,7 @@ const putOrPatch = (method: "put" | "patch") =>
           filters,
           overrides,
           inherit,
+          webhook,
         }));
       if (isRefusal(outcome)) return outcome;
       const view = await queue.read({ type: "subscription", caller, name });

@@ -1,6 +1,7 @@
 import type { Event, QueueEvent, Sent, UpkeepEvent } from "../events.ts";
 import { breakerTimerKey, exchangeKey } from "../indexes.ts";
 import { subscriptionAt } from "../lookups.ts";
+import { countDeath, evolveAlert } from "./alerts.ts";
 import { evolveDelivery, evolveSent } from "./deliveries.ts";
 import { type Fold, reindex } from "./fold.ts";
 import { evolveDedupForgotten, evolveTrimmed } from "./forgetting.ts";
@@ -16,6 +17,7 @@ export function evolve(state: Fold, event: Event): void {
     head.history.activeSeq = head.seq;
     head.history.activeAt = event.at;
   }
+  if (event.type === "dead-lettered") countDeath(head, event.at);
   if ("delivery" in event) evolveDelivery(state, event);
   else evolveQueue(state, event);
 }
@@ -70,6 +72,13 @@ function evolveQueue(state: Fold, event: QueueEvent | Sent | UpkeepEvent): void 
       break;
     case "exchange-closed":
       state.exchanges.delete(exchangeKey(event.clientId, event.packetId));
+      break;
+    case "alert-started":
+    case "alert-cleared":
+      evolveAlert(state, event);
+      break;
+    case "alert-posted":
+      state.unsentAlerts.delete(event.key);
       break;
     case "dedup-forgotten":
       evolveDedupForgotten(state, event);

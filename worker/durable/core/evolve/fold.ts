@@ -36,5 +36,7 @@ export function initialHead(): Head {
     subscriptionCount: 0,
     counts: { ...noCounts(), sent: 0, unrouted: 0 },
     history: { horizon: 0, horizonAt: 0, trimmedTo: undefined, activeSeq: 0, activeAt: 0 },
+    alerts: {},
+    recentDeaths: [],
   };
 }

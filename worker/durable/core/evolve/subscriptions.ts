@@ -16,7 +16,7 @@ export function evolveConfigured(state: Fold, { settings }: EventOf<"configured"
 }
 
 export function evolveSubscribed(state: Fold, event: EventOf<"subscribed">): void {
-  const { subscription: id, name, filters, overrides, grants } = event;
+  const { subscription: id, name, filters, overrides, grants, webhook } = event;
   const before = state.subscriptions.get(id);
   if (before === undefined) {
     state.head.subscriptionsMade += 1;
@@ -24,7 +24,7 @@ export function evolveSubscribed(state: Fold, event: EventOf<"subscribed">): voi
     state.names.set(name, id);
     state.counts.set(id, noCounts());
   }
-  replaceSubscription(state, before, { createdAt: event.at, ...before, id, name, filters, overrides, grants });
+  replaceSubscription(state, before, { createdAt: event.at, ...before, id, name, filters, overrides, grants, webhook });
 }
 
 /** The subscription moves aside at once. A job then purges its deliveries, whose events still need its name. */
@@ -32,7 +32,13 @@ export function evolveUnsubscribed(state: Fold, event: EventOf<"unsubscribed">):
   const before = subscriptionAt(state, event.subscription);
   state.head.subscriptionCount -= 1;
   state.names.delete(before.name);
-  replaceSubscription(state, before, { ...before, filters: [], grants: undefined, removed: state.head.seq });
+  replaceSubscription(state, before, {
+    ...before,
+    filters: [],
+    grants: undefined,
+    webhook: undefined,
+    removed: state.head.seq,
+  });
 }
 
 /** Its name must outlast the history of its last purge. */
@@ -48,6 +54,7 @@ export function replaceSubscription(state: Fold, before: Subscription | undefine
     for (const filter of before?.filters ?? []) state.filters.delete(filterKey(filter, id));
     for (const filter of after.filters) state.filters.set(filterKey(filter, id), 0);
   }
+  reindex(state.webhooks, before?.webhook && id, after.webhook && id, 0);
   if (before?.grants !== after.grants) {
     for (const { group } of before?.grants ?? []) if (group) state.members.delete(group + id);
     for (const { group } of after.grants ?? []) if (group) state.members.set(group + id, 0);

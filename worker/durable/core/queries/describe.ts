@@ -1,11 +1,20 @@
 import { noCounts } from "../evolve/fold.ts";
+import { type DeliveryKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { countsAt, deliveryAt, policyAt, subscriptionAt, subscriptionNamed } from "../lookups.ts";
 import { END, entries, justAfter } from "../maps.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import { oldestReady } from "../rules/capacity.ts";
-import type { Changes, DeliverySettings, QueueSettings } from "../settings.ts";
-import type { Counts, Head, Subscription } from "../state.ts";
+import {
+  ALERT_KINDS,
+  type AlertKind,
+  type Changes,
+  type DeliverySettings,
+  shownSettings,
+  type Webhook,
+  withoutSecret,
+} from "../settings.ts";
+import type { Counts, Head, State, Subscription } from "../state.ts";
 import { isWithin } from "../topics.ts";
 import type { Caller } from "../turn.ts";
 import type { Reading } from "./reading.ts";
@@ -13,12 +22,16 @@ import type { Reading } from "./reading.ts";
 /** What a subscription adds to a reply besides its filters. */
 const VIEW_BYTES = 800;
 
+/** How far a past state is searched for a subscription's oldest ready delivery, before its age is given as unknown. */
+const PAST_SCAN = 50_000;
+
 export interface SubscriptionView {
   name: string;
   filters: string[];
   /** In force, whether its own or the queue's. */
   settings: DeliverySettings;
   overrides: Changes<DeliverySettings>;
+  webhook: Omit<Webhook, "secret"> | null;
   counts: Counts;
   oldestReadyAgeMs: number | null;
   createdAt: number;
@@ -27,7 +40,13 @@ export interface SubscriptionView {
 export interface QueueView {
   name: string;
   createdAt: number;
-  settings: QueueSettings;
+  /** The position of its latest event, and the time that this describes. */
+  seq: number;
+  at: number;
+  historyFromAt: number;
+  settings: ReturnType<typeof shownSettings>;
+  /** The alerts that have started and not cleared. */
+  firing: AlertKind[];
   counts: Head["counts"];
   oldestReadyAgeMs: number | null;
   subscriptionCount: number;
@@ -36,6 +55,7 @@ export interface QueueView {
 
 export interface DescribeQueue {
   type: "queue";
+  at?: number;
   caller: Caller;
 }
 
@@ -54,7 +74,9 @@ export interface ListSubscriptions {
 
 /** It lists as many subscriptions as a reply holds, which is some 5,000. `listSubscriptions` pages through them all. */
 export function describeQueue(reading: Reading, { caller }: DescribeQueue): QueueView {
-  const { name, createdAt, settings, counts: totals } = reading.state.head;
+  const { state, now: at, historyFromAt } = reading;
+  const { name, createdAt, seq, alerts, counts: totals } = state.head;
+  const oldestInPast = reading.isPast ? oldestReadyByScan(state) : undefined;
   const counts = caller.topics ? { ...noCounts(), sent: 0, unrouted: 0 } : { ...totals };
   const subscriptions: SubscriptionView[] = [];
   let subscriptionCount = 0;
@@ -62,7 +84,7 @@ export function describeQueue(reading: Reading, { caller }: DescribeQueue): Queu
   let oldestReadyAgeMs: number | null = null;
   for (const [, subscription] of entries(reading.state.subscriptions, "", END)) {
     if (!isVisible(subscription, caller)) continue;
-    const view = viewOf(reading, subscription);
+    const view = viewOf(reading, subscription, oldestInPast);
     subscriptionCount += 1;
     // A key that is limited to topics learns nothing of the others.
     if (caller.topics) for (const [name, count] of Object.entries(view.counts)) counts[name as keyof Counts] += count;
@@ -70,7 +92,34 @@ export function describeQueue(reading: Reading, { caller }: DescribeQueue): Queu
     bytes += bytesOf(subscription);
     if (bytes <= LIMITS.replyBytes) subscriptions.push(view);
   }
-  return { name, createdAt, settings, counts, oldestReadyAgeMs, subscriptionCount, subscriptions };
+  const settings = shownSettings(state.head.settings);
+  const firing = ALERT_KINDS.filter((kind) => alerts[kind]?.isFiring);
+  return {
+    name,
+    createdAt,
+    seq,
+    at,
+    historyFromAt,
+    settings,
+    firing,
+    counts,
+    oldestReadyAgeMs,
+    subscriptionCount,
+    subscriptions,
+  };
+}
+
+/** The past has no backlog index. Deliveries lie in the order of sending, so the oldest are near the front. */
+function oldestReadyByScan(state: State): Map<SubscriptionId, DeliveryKey> {
+  const oldest = new Map<SubscriptionId, DeliveryKey>();
+  let wanted = 0;
+  for (const [, { ready }] of entries(state.counts, "", END)) if (ready > 0) wanted += 1;
+  let looked = 0;
+  for (const [key, delivery] of entries(state.live, "", END)) {
+    if (oldest.size === wanted || ++looked > PAST_SCAN) break;
+    if (delivery.state === "ready" && !oldest.has(subscriptionOf(key))) oldest.set(subscriptionOf(key), key);
+  }
+  return oldest;
 }
 
 function bytesOf({ filters }: Subscription): number {
@@ -102,14 +151,20 @@ function isVisible({ filters }: Subscription, caller: Caller): boolean {
   return filters.every((filter) => isWithin(caller.topics, filter));
 }
 
-function viewOf({ state, now }: Reading, { id, name, filters, overrides, createdAt }: Subscription): SubscriptionView {
-  const oldest = oldestReady(state, id);
+function viewOf(
+  { state, now }: Reading,
+  subscription: Subscription,
+  oldestInPast?: Map<SubscriptionId, DeliveryKey>,
+): SubscriptionView {
+  const { id, name, filters, overrides, webhook, createdAt } = subscription;
+  const oldest = oldestInPast ? oldestInPast.get(id) : oldestReady(state, id);
   const oldestReadyAgeMs = oldest === undefined ? null : now - deliveryAt(state, oldest).sentAt;
   return {
     name,
     filters,
     settings: policyAt(state, id),
     overrides,
+    webhook: webhook ? withoutSecret(webhook) : null,
     counts: countsAt(state, id),
     oldestReadyAgeMs,
     createdAt,

@@ -1,10 +1,11 @@
 import type { Event } from "../events.ts";
 import { idAt, positionsOf } from "../ids.ts";
-import { messageOf, type SubscriptionId, subscriptionOf } from "../keys.ts";
+import { messageOf, numberAt, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { subscriptionScope } from "../lookups.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import { unscopedDedupKey } from "../rules/dedup.ts";
+import { shownSettings, withoutSecret } from "../settings.ts";
 import type { Selector, State } from "../state.ts";
 import type { Caller } from "../turn.ts";
 import type { Logged, Reading, Step } from "./reading.ts";
@@ -133,13 +134,23 @@ function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefi
       };
     }
     case "created":
-      return { settings: event.settings, by: event.by };
+    case "configured":
+      return { settings: shownSettings(event.settings), by: event.by };
+    case "alert-started":
+    case "alert-cleared":
+      return { alert: event.alert, value: event.value, threshold: event.threshold };
+    case "alert-posted":
+      return { about: numberAt(event.key), error: event.error };
     case "breaker-changed": {
       const { state = "closed", failures = 0, until } = event.breaker ?? {};
       return { consumer: event.consumer, state, failures, halfOpenAt: until };
     }
     case "subscribed":
-      return { ...event, grants: event.grants?.map(({ filter, qos }) => ({ filter, qos })) };
+      return {
+        ...event,
+        grants: event.grants?.map(({ filter, qos }) => ({ filter, qos })),
+        webhook: event.webhook && withoutSecret(event.webhook),
+      };
     case "retained-expired":
       return {};
     case "job-advanced":

@@ -15,6 +15,7 @@ export interface ListMessages {
   subscription: string;
   states: readonly DeliveryState[];
   selector: Selector;
+  at?: number;
   after?: string;
   limit: number;
 }

@@ -11,6 +11,8 @@ export interface EventLog {
   eventsAfter(seq: number): Logged[];
   /** A position at or before which every event is earlier than `at`. */
   positionBefore(at: number): number;
+  /** Gives a way to look up single events, which are undefined once trimmed. It remembers the rows that it reads. */
+  reader(): (seq: number) => Event | undefined;
 }
 
 /** All that a query can see. It can change nothing. */
@@ -18,6 +20,10 @@ export interface Reading {
   readonly state: State;
   readonly now: number;
   readonly log: EventLog;
+  /** The earliest time whose state can be asked for. */
+  readonly historyFromAt: number;
+  /** The state is an earlier one, which has its records, `names`, and no other index. */
+  readonly isPast: boolean;
 }
 
 /** One bounded step of a list. Its caller takes further steps until it has enough. */

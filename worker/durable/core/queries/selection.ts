@@ -74,6 +74,7 @@ function deliveryMatches(selector: Selector, delivery: Delivery): boolean {
   return (
     isInPeriod(selector, shelfOf(delivery.state) === "live" ? delivery.sentAt : delivery.at) &&
     (selector.consumer === undefined || selector.consumer === delivery.consumer) &&
+    (selector.error === undefined || selector.error === (delivery.error ?? "")) &&
     (selector.reason === undefined || selector.reason === delivery.death?.reason)
   );
 }

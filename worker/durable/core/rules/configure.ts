@@ -1,13 +1,20 @@
 import { makeIdPrefix } from "../ids.ts";
+import { LIMITS } from "../limits.ts";
 import { countsAt, DEFAULT_SUBSCRIPTION, heldBy, refuseOutside, subscriptionNamed } from "../lookups.ts";
+import { withPrefix } from "../maps.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import {
   type Changes,
   changed,
   DEFAULT_QUEUE_SETTINGS,
   type DeliverySettings,
+  type Endpoint,
+  type QueueChanges,
   type QueueSettings,
+  WEBHOOK_DEFAULTS,
+  type Webhook,
 } from "../settings.ts";
+import type { State, Subscription } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { type JobProgress, startOwnJob } from "./jobs.ts";
 import { isSame, refuseOneMore, removeSubscription, saveSubscription } from "./subscriptions.ts";
@@ -16,13 +23,13 @@ export interface Create {
   type: "create";
   caller: Caller;
   name: string;
-  settings: Changes<QueueSettings>;
+  settings: QueueChanges;
 }
 
 export interface Configure {
   type: "configure";
   caller: Caller;
-  settings: Changes<QueueSettings>;
+  settings: QueueChanges;
 }
 
 export interface Subscribe {
@@ -32,6 +39,7 @@ export interface Subscribe {
   /** Whether to make the subscription if there is none. */
   create: boolean;
   filters?: string[];
+  webhook?: Partial<Webhook> | null;
   overrides: Changes<DeliverySettings>;
   /** Settings to take from the queue again. */
   inherit?: (keyof DeliverySettings)[];
@@ -48,15 +56,15 @@ export interface Configured {
   created: boolean;
 }
 
-export function create(turn: Turn, { caller, name, settings }: Create): Configured | Refusal {
-  const refusal = refuseForwardingToSelf(name, settings);
-  if (refusal) return refusal;
+export function create(turn: Turn, { caller, name, settings: changes }: Create): Configured | Refusal {
+  const settings = settingsAfter(name, DEFAULT_QUEUE_SETTINGS, changes);
+  if (isRefusal(settings)) return settings;
   turn.emit({
     type: "created",
     at: turn.now,
     name,
     idPrefix: makeIdPrefix(turn.random),
-    settings: changed(DEFAULT_QUEUE_SETTINGS, settings),
+    settings,
     by: caller.name,
   });
   const owner = { name: caller.name };
@@ -65,9 +73,8 @@ export function create(turn: Turn, { caller, name, settings }: Create): Configur
 
 export function configure(turn: Turn, command: Configure): Configured | Refusal {
   const { head } = turn.state;
-  const refusal = refuseForwardingToSelf(head.name, command.settings);
-  if (refusal) return refusal;
-  const settings = changed(head.settings, command.settings);
+  const settings = settingsAfter(head.name, head.settings, command.settings);
+  if (isRefusal(settings)) return settings;
   if (!isSame(settings, head.settings))
     turn.emit({ type: "configured", at: turn.now, settings, by: command.caller.name });
   return { created: false };
@@ -92,10 +99,17 @@ export function subscribe(turn: Turn, command: Subscribe): Configured | Refusal 
   }
   if (refusal) return refusal;
 
+  const webhook = webhookAfter(turn.state, before, command.webhook);
+  if (isRefusal(webhook)) return webhook;
+
   const kept = { ...before?.overrides };
   for (const setting of command.inherit ?? []) delete kept[setting];
   const overrides = changed(kept, command.overrides);
-  const subscription = saveSubscription(turn, { name, filters, overrides, grants: before?.grants }, caller.name);
+  const subscription = saveSubscription(
+    turn,
+    { name, filters, overrides, grants: before?.grants, webhook },
+    caller.name,
+  );
   for (const filter of filters.filter((each) => !before?.filters.includes(each))) {
     startOwnJob(turn, { kind: "retained", subscription, selector: { filter }, by: caller.name });
   }
@@ -116,7 +130,46 @@ export function refuseNotEmpty(what: string, held: number, force: boolean): Refu
   return refuse("not_empty", `${what} holds ${messages}, dead letters included. Add force=true to delete it anyway.`);
 }
 
-export function refuseForwardingToSelf(queue: string, settings: Changes<DeliverySettings>): Refusal | undefined {
+export function settingsAfter(
+  queue: string,
+  before: QueueSettings,
+  { alerts: wanted, ...changes }: QueueChanges,
+): QueueSettings | Refusal {
+  const alerts = endpointAfter("alerts", before.alerts, wanted);
+  if (isRefusal(alerts)) return alerts;
+  return refuseForwardingToSelf(queue, changes) ?? { ...changed(before, changes), alerts };
+}
+
+/** A secret is never shown, so a change that leaves it out must keep it. */
+function endpointAfter<E extends Endpoint>(
+  name: string,
+  before: E | null,
+  changes: Partial<E> | null | undefined,
+): E | null | Refusal {
+  if (!changes) return changes === null ? null : before;
+  const after = { ...before, ...changes };
+  const missing = (["url", "secret"] as const).find((part) => after[part] === undefined);
+  return missing
+    ? refuse("invalid_request", `${name}.${missing} is required when ${name} is first set.`)
+    : (after as E);
+}
+
+function webhookAfter(
+  state: State,
+  before: Subscription | undefined,
+  changes: Subscribe["webhook"],
+): Webhook | undefined | Refusal {
+  const webhook = endpointAfter("webhook", before?.webhook ?? null, changes);
+  if (webhook === null || isRefusal(webhook)) return webhook ?? undefined;
+  if (before?.grants)
+    return refuse("invalid_request", "An MQTT session cannot have a webhook. Make a subscription for it.");
+  if (!before?.webhook && withPrefix(state.webhooks, "", LIMITS.webhooks).length === LIMITS.webhooks) {
+    return refuse("too_large", `A queue has at most ${LIMITS.webhooks} webhooks. Remove one first.`);
+  }
+  return { ...webhook, timeoutMs: webhook.timeoutMs ?? WEBHOOK_DEFAULTS.timeoutMs };
+}
+
+function refuseForwardingToSelf(queue: string, settings: Changes<DeliverySettings>): Refusal | undefined {
   if (settings.deadLetterQueue !== queue) return undefined;
   return refuse("invalid_request", `deadLetterQueue must be another queue. Use null to keep dead letters in ${queue}.`);
 }

@@ -129,7 +129,7 @@ function isEligible({ kind, began, states, selector }: Job, delivery: Delivery):
   if (delivery.since <= began) return true;
   // A receive changes its consumer, and a death its reason and date, so it may not have matched then.
   const isRedated = delivery.state === "dead" && selector.fromAt !== undefined && delivery.sentAt < selector.fromAt;
-  if (selector.consumer !== undefined || selector.reason !== undefined || isRedated) return false;
+  if (selector.consumer !== undefined || (selector.reason ?? selector.error) !== undefined || isRedated) return false;
   // Being received or retried meanwhile is no escape from a purge of all the live states.
   const wasLive = delivery.entered <= began && shelfOf(delivery.state) !== "ended";
   return kind === "purge" && wasLive && LIVE_STATES.every((each) => states.includes(each));

@@ -20,15 +20,16 @@ export function refuseOneMore(state: State, name: string): Refusal | undefined {
   return refuse("too_large", `A queue has at most ${LIMITS.subscriptions} subscriptions. Delete one first.`);
 }
 
-type Definition = Pick<Subscription, "name" | "filters" | "overrides" | "grants">;
+type Definition = Pick<Subscription, "name" | "filters" | "overrides" | "grants" | "webhook">;
 
 /** Makes a subscription, or changes the one of that name. */
 export function saveSubscription(turn: Turn, definition: Definition, by: string): SubscriptionId {
-  const { name, filters, overrides, grants } = definition;
+  const { name, filters, overrides, grants, webhook } = definition;
   const before = findSubscription(turn.state, name);
   const subscription = before?.id ?? subscriptionId(turn.state.head.subscriptionsMade + 1);
-  if (isSame([filters, overrides, grants], [before?.filters, before?.overrides, before?.grants])) return subscription;
-  turn.emit({ type: "subscribed", at: turn.now, subscription, name, filters, overrides, grants, by });
+  const old = before && [before.filters, before.overrides, before.grants, before.webhook];
+  if (isSame([filters, overrides, grants, webhook], old)) return subscription;
+  turn.emit({ type: "subscribed", at: turn.now, subscription, name, filters, overrides, grants, webhook, by });
   removeDesertedGroups(turn, before?.grants, by);
   return subscription;
 }

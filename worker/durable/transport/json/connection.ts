@@ -29,6 +29,8 @@ export interface JsonAttachment extends Attachment {
   defaultFrameBytes: number;
   consuming: Consuming[];
   tail?: Omit<ListEvents, "type" | "caller" | "limit" | "selector"> & { after: string };
+  /** It is to be told, once, when the log has passed this. */
+  watching?: number;
   /** Bytes of deliveries pushed since it last answered one. */
   unanswered: number;
   /** Bytes that need no answer, sent since it was last heard, and when that count began. */
@@ -71,7 +73,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
   }
 
   override get isStreaming(): boolean {
-    return this.state.tail !== undefined;
+    return this.state.tail !== undefined || this.state.watching !== undefined;
   }
 
   take(data: string | ArrayBuffer): boolean {
@@ -141,6 +143,10 @@ export class JsonConnection extends Connection<JsonAttachment> {
   override stream(): boolean {
     const { tail } = this.state;
     const head = this.hub.engine.state?.head;
+    if (head && head.seq > (this.state.watching ?? Infinity)) {
+      this.state.watching = undefined;
+      this.reply({ op: "changed", seq: head.seq });
+    }
     if (!tail || !head || Number(tail.after) >= head.seq) return false;
     const query = {
       ...tail,

@@ -26,6 +26,7 @@ const NEEDS: Record<Frame["op"], Action> = {
   extend: "consume",
   release: "consume",
   tail: "read",
+  watch: "read",
 };
 
 export function handleFrame(hub: Hub, connection: JsonConnection, frame: Frame): Outcome {
@@ -41,6 +42,10 @@ export function handleFrame(hub: Hub, connection: JsonConnection, frame: Frame):
       return subscribe(hub, connection, frame);
     case "unsubscribe":
       connection.consume([]);
+      return {};
+    case "watch":
+      connection.state.watching = frame.after;
+      hub.pusher.enrol(connection, connection.state.feeds);
       return {};
     case "tail":
       return tail(hub, connection, frame);

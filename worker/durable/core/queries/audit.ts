@@ -1,0 +1,65 @@
+import { idAt } from "../ids.ts";
+import {
+  backlogKey,
+  deliveryInBacklog,
+  deliveryTimerKey,
+  groupMemberKey,
+  holdKey,
+  outboxKey,
+  TIMER,
+} from "../indexes.ts";
+import { type DeliveryKey, messageOf, NUMBER_WIDTH, numberAt } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { findDelivery } from "../lookups.ts";
+import { END, justAfter, type OrderedMap } from "../maps.ts";
+import type { Delivery, State } from "../state.ts";
+
+export type AuditedMap = "live" | "dead" | "backlog" | "timers" | "dedupWindows";
+
+/**
+ * History keeps no indexes, so they cannot be checked by folding again. This checks one step's worth of a map
+ * against the maps that must agree with it, and gives the key to go on from.
+ */
+export function audit(
+  state: State,
+  name: AuditedMap,
+  from: string,
+  note: (problem: string) => void,
+): string | undefined {
+  const entries = (state[name] as OrderedMap<unknown>).range(from, END, STEP.entries);
+  let bytesRead = 0;
+  for (const [key, value] of entries) {
+    if (bytesRead > STEP.messageBytes) return key;
+    if (name === "live" || name === "dead") bytesRead += auditDelivery(state, key, value as Delivery, note);
+    else if (!isIndexed(state, name, key, value))
+      note(`Map ${name} has an entry that the rest of the state does not bear out.`);
+  }
+  const last = entries[STEP.entries - 1];
+  return last && justAfter(last[0]);
+}
+
+/** Gives the size of the message that it had to read. */
+function auditDelivery(state: State, key: DeliveryKey, delivery: Delivery, note: (problem: string) => void): number {
+  const expected = {
+    backlog: backlogKey(key, delivery),
+    timers: deliveryTimerKey(key, delivery),
+    groups: groupMemberKey(key, delivery),
+    outbox: outboxKey(delivery),
+    holds: holdKey(key, delivery),
+  };
+  for (const [index, entry] of Object.entries(expected)) {
+    if (entry === undefined || state[index as keyof typeof expected].get(entry) !== undefined) continue;
+    note(`Message ${idAt(state, messageOf(key))} is missing from map ${index}.`);
+  }
+  const message = state.message(messageOf(key));
+  if (!message) note(`The body of message ${idAt(state, messageOf(key))} is missing.`);
+  return message?.size ?? 0;
+}
+
+function isIndexed(state: State, name: "backlog" | "timers" | "dedupWindows", entry: string, value: unknown): boolean {
+  if (name === "dedupWindows") return state.dedup.get(value as string)?.message === numberAt(entry, NUMBER_WIDTH);
+  if (name === "timers" && entry[NUMBER_WIDTH] !== TIMER.delivery) return true;
+  const key = name === "timers" ? entry.slice(NUMBER_WIDTH + 1) : deliveryInBacklog(entry);
+  const delivery = findDelivery(state, key);
+  return delivery !== undefined && (name === "timers" ? deliveryTimerKey : backlogKey)(key, delivery) === entry;
+}

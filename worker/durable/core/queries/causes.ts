@@ -1,0 +1,67 @@
+import { idAt } from "../ids.ts";
+import { messageOf, subscriptionOf } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { subscriptionAt, subscriptionScope } from "../lookups.ts";
+import { isRefusal, type Refusal } from "../refusals.ts";
+import type { DeathReason } from "../state.ts";
+import type { Caller } from "../turn.ts";
+import type { Reading } from "./reading.ts";
+import { select } from "./selection.ts";
+
+export interface Cause {
+  subscription: string;
+  reason: DeathReason;
+  error: string | null;
+  count: number;
+  oldestAt: number;
+  newestAt: number;
+  sampleId: string;
+}
+
+/** Dead letters, grouped by what killed them. Each step's answer is the next step's `tally`. */
+export interface Tally {
+  causes: Cause[];
+  /** Those whose cause came after too many different ones. */
+  others: number;
+  next: string | undefined;
+}
+
+export interface TallyCauses {
+  type: "causes";
+  caller: Caller;
+  subscription: string;
+  tally?: Tally;
+}
+
+const MAX_CAUSES = 200;
+
+const keyOf = ({ subscription, reason, error }: Pick<Cause, "subscription" | "reason" | "error">) => {
+  return JSON.stringify([subscription, reason, error]);
+};
+
+export function tallyCauses({ state }: Reading, query: TallyCauses): Tally | Refusal {
+  const subscription = subscriptionScope(state, query.subscription, query.caller);
+  if (isRefusal(subscription)) return subscription;
+  const selection = { subscription, states: ["dead"], selector: { within: query.caller.topics } } as const;
+  const { found, next } = select(state, selection, query.tally?.next ?? "", STEP.entries);
+  const causes = new Map(query.tally?.causes.map((cause) => [keyOf(cause), { ...cause }]));
+  let others = query.tally?.others ?? 0;
+  for (const [key, { death, error = null, at }] of found) {
+    const kind = {
+      subscription: subscriptionAt(state, subscriptionOf(key)).name,
+      reason: death?.reason ?? "rejected",
+      error,
+    };
+    const known = causes.get(keyOf(kind));
+    if (known) {
+      known.count += 1;
+      known.oldestAt = Math.min(known.oldestAt, at);
+      known.newestAt = Math.max(known.newestAt, at);
+    } else if (causes.size < MAX_CAUSES) {
+      causes.set(keyOf(kind), { ...kind, count: 1, oldestAt: at, newestAt: at, sampleId: idAt(state, messageOf(key)) });
+    } else {
+      others += 1;
+    }
+  }
+  return { causes: [...causes.values()].sort((one, other) => other.count - one.count), others, next };
+}

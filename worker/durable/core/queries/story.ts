@@ -1,0 +1,85 @@
+import { MESSAGE_ID, ownId, positionsOf } from "../ids.ts";
+import { deliveryKey, numberKey } from "../keys.ts";
+import { LIMITS } from "../limits.ts";
+import { subscriptionScope } from "../lookups.ts";
+import type { Entry } from "../maps.ts";
+import type { Message } from "../message.ts";
+import { isRefusal, type Refusal, refuse } from "../refusals.ts";
+import type { Delivery, State } from "../state.ts";
+import { isWithin } from "../topics.ts";
+import type { Caller } from "../turn.ts";
+import { type EventView, viewOfEvent } from "./events.ts";
+import { type DeliveryView, viewOfDelivery } from "./messages.ts";
+import type { Logged, Reading } from "./reading.ts";
+import { type Circumstances, why } from "./why.ts";
+
+export interface TellStory extends Pick<Circumstances, "consumersOf"> {
+  type: "story";
+  caller: Caller;
+  id: string;
+  subscription: string;
+}
+
+export interface Story {
+  id: string;
+  message: Message;
+  priority: number;
+  deliveries: (DeliveryView & { why: string })[];
+  events: EventView[];
+  /** False if some events are older than the history, or there are more than a reply holds. */
+  isComplete: boolean;
+}
+
+/** Enough for every attempt that `maxReceives` allows. */
+const MAX_EVENTS = 3 * LIMITS.maxReceives;
+
+/** Each event of a delivery names the one before it, so the cost follows the message's own events. */
+export function tellStory({ state, log, now }: Reading, query: TellStory): Story | Refusal {
+  const { id, caller, consumersOf } = query;
+  const subscription = subscriptionScope(state, query.subscription, caller);
+  if (isRefusal(subscription)) return subscription;
+  const eventAt = log.reader();
+  const sendings = positionsOf(state, id).flatMap((seq) => {
+    const event = seq <= state.head.seq ? eventAt(seq) : undefined;
+    // A row can outlive the history for the sake of another message in it.
+    const isKept =
+      seq > state.head.history.horizon ||
+      deliveriesOf(state, seq, undefined).length > 0 ||
+      state.retained.get(numberKey(seq));
+    return event?.type === "sent" && isKept && isWithin(caller.topics, event.topic) ? { seq, event } : [];
+  });
+  const [first] = sendings;
+  const message = first && state.message(first.seq);
+  if (!message) return refuseUnknown(state, id);
+
+  const all = sendings.flatMap(({ seq }) => deliveriesOf(state, seq, subscription));
+  const shown = all.slice(0, LIMITS.batch);
+  const logged: Logged[] = [...sendings];
+  let isComplete = all.length === shown.length;
+  const deliveries = shown.map(([key, delivery]) => {
+    const share = logged.length + Math.ceil(MAX_EVENTS / shown.length);
+    let seq = delivery.last;
+    let event = eventAt(seq);
+    for (; event && "delivery" in event && logged.length < share; event = eventAt(seq)) {
+      logged.push({ seq, event });
+      seq = event.prev;
+    }
+    if (event?.type !== "sent") isComplete = false;
+    const cause = eventAt(delivery.since);
+    return { ...viewOfDelivery(state, key, delivery), why: why({ state, now, cause, consumersOf }, key, delivery) };
+  });
+  const events = logged.sort((one, other) => one.seq - other.seq).map((each) => viewOfEvent(state, each));
+  return { id, message, priority: first.event.priority, deliveries, events, isComplete };
+}
+
+function deliveriesOf(state: State, seq: number, subscription: string | undefined): Entry<Delivery>[] {
+  const prefix = deliveryKey(seq, subscription ?? "");
+  const shelves = [state.dead, state.live, state.ended];
+  return shelves.flatMap((shelf) => shelf.range(prefix, `${prefix}~`, LIMITS.batch + 1));
+}
+
+function refuseUnknown({ head }: State, id: string): Refusal {
+  const isOld = MESSAGE_ID.test(id) && id > ownId(head, 0) && id <= ownId(head, head.history.horizon);
+  if (isOld) return refuse("history_trimmed", "That message ended longer ago than historyMs, and is no longer kept.");
+  return refuse("message_not_found", `Queue ${head.name} has no message with that id.`);
+}

@@ -1,0 +1,119 @@
+import type { Event } from "../events.ts";
+import { idAt } from "../ids.ts";
+import { backlogKey, isForwarding, LANE } from "../indexes.ts";
+import { type DeliveryKey, messageOf, subscriptionOf } from "../keys.ts";
+import { STEP } from "../limits.ts";
+import { deliveryAt, policyAt, subscriptionAt } from "../lookups.ts";
+import { allowance } from "../rules/breaker.ts";
+import { groupHead } from "../rules/groups.ts";
+import type { Death, Delivery, State, Subscription } from "../state.ts";
+
+export interface Circumstances {
+  state: State;
+  now: number;
+  /** The event that put the delivery in its state, if that is still kept. */
+  cause: Event | undefined;
+  /** Who is connected to a subscription, or has asked it for messages lately. */
+  consumersOf(subscription: Subscription): string[];
+}
+
+/** In plain words, what a delivery is waiting for or what became of it. */
+export function why(circumstances: Circumstances, key: DeliveryKey, delivery: Delivery): string {
+  const { state, now, cause } = circumstances;
+  const { until, consumer, receives, error } = delivery;
+  const ago = `${span(now - delivery.at)} ago`;
+  const paused = policyAt(state, subscriptionOf(key)).paused ? " Its subscription is also paused." : "";
+  switch (delivery.state) {
+    case "ready":
+      return whyReady(circumstances, key, delivery);
+    case "delayed": {
+      const left = span((until ?? now) - now);
+      if (cause?.type === "released")
+        return `Delayed for another ${left}, because ${consumer} released it with a delay.${paused}`;
+      if (receives === 0) return `Delayed for another ${left}, as it was sent with a delay.${paused}`;
+      const failure =
+        cause?.type === "timed-out" ? "timed out" : `failed${error === undefined ? "" : ` with "${error}"`}`;
+      return `In backoff for another ${left}, because attempt ${receives}, by ${consumer}, ${failure}.${paused}`;
+    }
+    case "leased":
+      if (until === undefined) return `Leased to ${consumer}, whose session keeps it until it is acked.`;
+      return `Leased to ${consumer}, on attempt ${receives}. The lease ends in ${span(until - now)}.`;
+    case "dead":
+      return `Dead: ${deathOf(delivery)}. ${fateOf(delivery)}`;
+    case "acked":
+      return `Acked by ${consumer} ${ago}, on attempt ${receives}.`;
+    case "expired":
+      return `Expired ${ago}: its TTL ended before it was acked, and onExpire is drop.`;
+    case "dropped":
+      if (cause?.type === "dropped" && cause.reason === "notice")
+        return `Dropped ${ago}: a notice is never dead-lettered.`;
+      return `Dropped ${ago} to make room, because its subscription was at maxDepth.`;
+    case "purged":
+      return `Purged ${ago}${purgeOf(cause)}.`;
+    case "forwarded":
+      return `Forwarded to queue ${delivery.death?.forwardTo} ${ago}, under the same id. It was dead: ${deathOf(delivery)}.`;
+  }
+}
+
+function whyReady({ state, now, consumersOf }: Circumstances, key: DeliveryKey, delivery: Delivery): string {
+  const subscription = subscriptionAt(state, subscriptionOf(key));
+  const { id, name } = subscription;
+  if (policyAt(state, id).paused) return `Ready, but subscription ${name} is paused. Set paused to false to go on.`;
+
+  const head = delivery.blocked && groupHead(state, id, delivery.groupKey ?? "");
+  if (head) {
+    const { state: headState, consumer } = deliveryAt(state, head);
+    const doing = headState === "leased" ? `leased to ${consumer}` : headState;
+    return `Waiting for message ${idAt(state, messageOf(head))}, which is first in group ${delivery.groupKey} and is ${doing}.`;
+  }
+
+  const consumers = consumersOf(subscription);
+  if (consumers.length === 0) return `Ready, but no consumer is connected to subscription ${name} or polling it.`;
+  if (consumers.every((consumer) => allowance(state, id, consumer) === 0)) {
+    const cooldowns = consumers.map((consumer) => state.breakers.get(id + consumer)?.until ?? now);
+    const left = cooldowns.reduce((least, at) => Math.min(least, at)) - now;
+    const next = left > 0 ? `The next trial is in ${span(left)}.` : "A trial is under way.";
+    return `Ready, but the circuit breaker of ${listed(consumers)} is open. ${next}`;
+  }
+  const ahead = state.backlog.range(id + LANE.available, backlogKey(key, delivery) ?? "", STEP.entries).length;
+  if (ahead === 0) return `Ready, and next in line for ${listed(consumers)}.`;
+  return `Ready, behind ${ahead === STEP.entries ? "at least " : ""}${ahead} more in line for ${listed(consumers)}.`;
+}
+
+function deathOf({ death, receives, error, consumer }: Delivery): string {
+  const causes: Record<Death["reason"], string> = {
+    "max-receives": receives === 1 ? "its only attempt failed" : `all ${receives} of its attempts failed`,
+    expired: "its TTL ended before it was acked",
+    rejected: `${consumer} gave up on it`,
+    "too-large": "it is too large for its consumer",
+  };
+  return causes[death?.reason ?? "rejected"] + (error === undefined ? "" : `, and the last error was "${error}"`);
+}
+
+function fateOf(delivery: Delivery): string {
+  const { forwardTo, forwardError } = delivery.death ?? {};
+  if (isForwarding(delivery)) return `It is on its way to queue ${forwardTo}.`;
+  return `${forwardError ? `It could not move to queue ${forwardTo}. ${forwardError} ` : ""}Redrive it to try again.`;
+}
+
+function purgeOf(cause: Event | undefined): string {
+  if (cause?.type !== "purged") return "";
+  if (cause.reason === "purge") return ` by ${cause.by}`;
+  return cause.reason === "retention" ? ", having been dead for deadRetentionMs" : ", when it was unsubscribed from";
+}
+
+function listed(names: string[]): string {
+  return names.length > 3 ? `${names.slice(0, 3).join(", ")} and ${names.length - 3} more` : names.join(", ");
+}
+
+const UNITS = [
+  ["d", 86_400_000],
+  ["h", 3_600_000],
+  ["min", 60_000],
+  ["s", 1000],
+] as const;
+
+function span(ms: number): string {
+  const [unit, size] = UNITS.find(([, each]) => ms >= (each === 1000 ? each : 2 * each)) ?? ["ms", 1];
+  return `${Math.round((10 * ms) / size) / 10} ${unit}`;
+}

@@ -1,0 +1,92 @@
+import { DEATH_WINDOW_MS } from "../limits.ts";
+import { deliveryAt, depthOf } from "../lookups.ts";
+import { END, entries } from "../maps.ts";
+import { ALERT_KINDS, type AlertKind } from "../settings.ts";
+import type { State } from "../state.ts";
+import type { Turn } from "../turn.ts";
+import { oldestReady } from "./capacity.ts";
+
+/** An alert starts when its figure reaches the threshold, and clears when it is under it again. Each is one event. */
+
+/** A figure that hovers at its threshold would otherwise start and clear with every message. */
+const FLAPPING = { starts: 3, withinMs: 600_000 };
+
+interface Gauge {
+  value: number;
+  /** When time alone could next move it across the threshold. */
+  crossesAt?: number;
+}
+
+function gaugeOf(state: State, kind: AlertKind, threshold: number, now: number): Gauge {
+  switch (kind) {
+    case "depth":
+      return { value: depthOf(state.head.counts) };
+    case "deadPerMinute": {
+      const recent = state.head.recentDeaths.filter(([at]) => at + DEATH_WINDOW_MS > now);
+      const value = recent.reduce((sum, [, count]) => sum + count, 0);
+      let left = value;
+      const last = recent.find(([, count]) => {
+        left -= count;
+        return left < threshold;
+      });
+      return { value, crossesAt: last && value >= threshold ? last[0] + DEATH_WINDOW_MS : undefined };
+    }
+    case "oldestAgeMs": {
+      const sentAt = oldestSentAt(state);
+      if (sentAt === undefined) return { value: 0 };
+      return { value: now - sentAt, crossesAt: now - sentAt < threshold ? sentAt + threshold : undefined };
+    }
+  }
+}
+
+function oldestSentAt(state: State): number | undefined {
+  let oldest: string | undefined;
+  for (const [id] of state.head.counts.ready > 0 ? entries(state.subscriptions, "", END) : []) {
+    const key = oldestReady(state, id);
+    if (key !== undefined && (oldest === undefined || key < oldest)) oldest = key;
+  }
+  return oldest === undefined ? undefined : deliveryAt(state, oldest).sentAt;
+}
+
+function assess(state: State, kind: AlertKind, now: number) {
+  const threshold = state.head.settings.alerts?.[kind] ?? null;
+  const { isFiring = false, starts = [] } = state.head.alerts[kind] ?? {};
+  if (threshold === null) return { threshold, value: 0, isFiring, dueAt: isFiring ? now : undefined, starts };
+  const { value, crossesAt } = gaugeOf(state, kind, threshold, now);
+  if (value >= threshold === isFiring) return { threshold, value, isFiring, dueAt: crossesAt, starts };
+  const heldUntil = isFiring && starts.length >= FLAPPING.starts ? (starts.at(-1) ?? 0) + FLAPPING.withinMs : now;
+  return { threshold, value, isFiring, dueAt: heldUntil, starts };
+}
+
+/** When an alert could next start or clear, if nothing else happens. */
+export function alertsDueAt(state: State, now: number): number | undefined {
+  const dueAt = Math.min(...ALERT_KINDS.map((kind) => assess(state, kind, now).dueAt ?? Infinity));
+  return dueAt === Infinity ? undefined : dueAt;
+}
+
+export interface CheckAlerts {
+  type: "checkAlerts";
+}
+
+export function checkAlerts(turn: Turn, _: CheckAlerts): undefined {
+  const { state, now } = turn;
+  for (const alert of ALERT_KINDS) {
+    const { threshold, value, isFiring, dueAt = Infinity, starts } = assess(state, alert, now);
+    if (dueAt > now) continue;
+    const recent = [...starts.filter((at) => at > now - FLAPPING.withinMs), ...(isFiring ? [] : [now])];
+    const type = isFiring ? "alert-cleared" : "alert-started";
+    turn.emit({ type, at: now, alert, value, threshold, starts: recent.slice(-FLAPPING.starts) });
+  }
+}
+
+export interface SettleAlert {
+  type: "settleAlert";
+  /** Its key among the unsent. */
+  key: string;
+  /** Given if it is being given up on. */
+  error?: string;
+}
+
+export function settleAlert(turn: Turn, { key, error }: SettleAlert): undefined {
+  if (turn.state.unsentAlerts.get(key)) turn.emit({ type: "alert-posted", at: turn.now, key, error });
+}

@@ -1,0 +1,67 @@
+import { END, entries } from "../core/maps.ts";
+import { type Refusal, refuse } from "../core/refusals.ts";
+import type { Head, State } from "../core/state.ts";
+import { readCheckpoint } from "./checkpoints.ts";
+import { lastMarkBy } from "./disk.ts";
+import { Store } from "./store.ts";
+
+/** The earliest time whose state can be asked for. */
+export function historyFrom({ createdAt, history, settings }: Head, now: number): number {
+  return Math.max(createdAt, history.horizonAt, now - settings.historyMs);
+}
+
+export function refuseTrimmed(head: Head, at: number, now: number): Refusal | undefined {
+  const from = historyFrom(head, now);
+  if (at >= from) return undefined;
+  const cause = from === head.createdAt ? "when it was created" : "as its historyMs and its storage allow";
+  return refuse(
+    "history_trimmed",
+    `The history of queue ${head.name} starts at ${from}, ${cause}. Ask for a later time.`,
+  );
+}
+
+/**
+ * Opens past states for one request. Each is a checkpoint and at most one interval of events, and a later time in
+ * the same interval only folds on from the last.
+ */
+export class Past {
+  private opened: { store: Store; present: Store; horizon: number } | undefined;
+
+  stateAt(present: Store, at: number): State {
+    const { state } = this.storeAt(present, at);
+    // The one index that a past query needs, and it is small.
+    for (const [id, { name }] of entries(state.subscriptions, "", END)) state.names.set(name, id);
+    for (const [id, { name }] of entries(state.removedSubscriptions, "", END)) {
+      if (state.names.get(name) === id) state.names.delete(name);
+    }
+    return { ...state, foreignPositions: present.state.foreignPositions, message: present.state.message };
+  }
+
+  /** A checkpoint no more than `slackMs` before `at` answers without any replay, and says when it was. */
+  countsAt(present: Store, at: number, slackMs: number): { at: number; counts: Head["counts"] } {
+    if (at >= present.state.head.at) return { at, counts: { ...present.state.head.counts } };
+    const mark = this.checkpointBy(present, at);
+    if (mark.id > 0 && at - mark.at < slackMs)
+      return { at: mark.at, counts: readCheckpoint(present.disk, mark.id).head.counts };
+    return { at, counts: { ...this.storeAt(present, at).state.head.counts } };
+  }
+
+  private checkpointBy({ disk, state }: Store, at: number) {
+    const { horizon, horizonAt } = state.head.history;
+    return lastMarkBy(disk, "checkpoints", horizon, at) ?? { id: horizon, at: horizonAt };
+  }
+
+  private storeAt(present: Store, at: number): Store {
+    const { horizon } = present.state.head.history;
+    const { id } = this.checkpointBy(present, at);
+    const { opened } = this;
+    // Trimming may have deleted the pages beneath the one that is open.
+    const isUsable = opened?.present === present && opened.horizon === horizon && opened.store.checkpointSeq === id;
+    const store =
+      isUsable && opened.store.state.head.history.activeAt <= at
+        ? opened.store
+        : Store.openPast(present.disk, present.tuning, id, () => false);
+    this.opened = { store, present, horizon };
+    return store.replayFrom(present.log, (event) => event.at <= at);
+  }
+}

@@ -1,0 +1,104 @@
+import { isDeepStrictEqual } from "node:util";
+import { audit } from "../core/queries/audit.ts";
+import { RECORD_NAMES, readCheckpoint } from "./checkpoints.ts";
+import { type Disk, exactRow, NEWEST, parseRow, TABLES } from "./disk.ts";
+import type { PagedMap } from "./paged-map.ts";
+import { decodePayload } from "./payload.ts";
+import { Store } from "./store.ts";
+import type { Tuning } from "./tuning.ts";
+
+export interface Verdict {
+  ok: boolean;
+  /** How many were folded again. */
+  events: number;
+  problems: string[];
+}
+
+const MAX_PROBLEMS = 100;
+const ROWS_PER_STEP = 32;
+
+/**
+ * Checks every row against its checksum, folds the kept log again against each checkpoint and the present, and
+ * checks the indexes. It yields between bounded steps, and the queue may change meanwhile. It changes nothing.
+ */
+export function* verify(disk: Disk, tuning: Tuning, present: () => Store | undefined): Generator<void, Verdict> {
+  const problems = new Set<string>();
+  const note = (problem: string) => problems.size < MAX_PROBLEMS && problems.add(problem);
+  /** Damage is a finding here, not a failure. */
+  const trying = <T>(check: () => T): T | undefined => {
+    try {
+      return check();
+    } catch (error) {
+      note((error as Error).message);
+      return undefined;
+    }
+  };
+
+  for (const table of TABLES) {
+    const last = disk.floorMark(table, NEWEST)?.id ?? -1;
+    for (let from = 0; from <= last; ) {
+      const marks = disk.marks(table, from, ROWS_PER_STEP);
+      for (const { id } of marks) {
+        trying(() => parseRow(table, exactRow(disk, table, id)));
+        const payload = table === "log" ? disk.payload(id)?.payload : undefined;
+        if (payload) trying(() => decodePayload(id, payload));
+      }
+      from = (marks.at(-1)?.id ?? last) + 1;
+      yield;
+    }
+  }
+
+  let events = 0;
+  for (let from: number | undefined = 0; from !== undefined; ) {
+    const live = trying(present);
+    const [older, newer] = disk.marks("checkpoints", Math.max(from, live?.state.head.history.horizon ?? 0), 2);
+    if (older === undefined) break;
+    trying(() => {
+      const stored = newer ? Store.openPast(disk, tuning, newer.id, () => false) : live;
+      const folded = Store.openPast(disk, tuning, older.id, (_, seq) => seq <= (newer?.id ?? Infinity));
+      if (!newer && live) folded.replayFrom(live.log, () => true);
+      events += folded.state.head.seq - older.id;
+      const where = newer ? `checkpoint ${newer.id}` : "the present state";
+      for (const part of stored ? differences(disk, folded, stored) : [])
+        note(`Folding the log again gives another ${part} than ${where} has.`);
+    });
+    from = newer?.id;
+    yield;
+  }
+
+  for (const part of ["live", "dead", "backlog", "timers", "dedupWindows"] as const) {
+    for (let from: string | undefined = ""; from !== undefined; ) {
+      const state = trying(present)?.state;
+      const cursor: string = from;
+      from = state && trying(() => audit(state, part, cursor, note));
+      yield;
+    }
+  }
+  return { ok: problems.size === 0, events, problems: [...problems] };
+}
+
+/** The two share all pages but those written between their checkpoints, so only those and the changes are compared. */
+function differences(disk: Disk, folded: Store, stored: Store): string[] {
+  const { nextPageId } = readCheckpoint(disk, folded.checkpointSeq);
+  const freed = new Set(
+    stored.checkpointSeq === folded.checkpointSeq ? [] : readCheckpoint(disk, stored.checkpointSeq).freed,
+  );
+  const differs = (one: PagedMap<unknown>, other: PagedMap<unknown>) => {
+    const keys = [
+      one.changedKeys,
+      other.changedKeys,
+      one.keysUnder((id) => freed.has(id)),
+      other.keysUnder((id) => id >= nextPageId),
+    ];
+    return [...new Set(keys.flat())].some((key) => !isSameJson(one.get(key), other.get(key)));
+  };
+  const maps = RECORD_NAMES.filter((name) => differs(folded.maps[name], stored.maps[name])).map(
+    (name) => `map ${name}`,
+  );
+  return isSameJson(folded.state.head, stored.state.head) ? maps : ["head", ...maps];
+}
+
+function isSameJson(one: unknown, other: unknown): boolean {
+  const [first, second] = [JSON.stringify(one ?? null), JSON.stringify(other ?? null)];
+  return first === second || isDeepStrictEqual(JSON.parse(first), JSON.parse(second));
+}

@@ -1,0 +1,72 @@
+import type { Alarm } from "../alarm.ts";
+import type { Tally, TallyCauses } from "../core/queries/causes.ts";
+import { isRefusal, queueNotFound, type Refusal } from "../core/refusals.ts";
+import type { Head } from "../core/state.ts";
+import { BEHIND } from "../engine.ts";
+import type { Runner } from "../runner.ts";
+import { historyFrom, Past } from "../store/past.ts";
+import { type Verdict, verify } from "../store/verify.ts";
+
+/** Reads that cover much of a queue. Each goes in steps, and lets other commands in between. */
+
+export interface Series {
+  fromAt?: number;
+  toAt?: number;
+  points: number;
+}
+
+export interface Point {
+  at: number;
+  counts: Head["counts"];
+}
+
+const DEFAULT_SPAN_MS = 3_600_000;
+
+/** An alarm is a new event, and so renews the object's allowance of CPU time. */
+const RENEW_MS = 10_000;
+
+export async function readCauses(runner: Runner, query: TallyCauses): Promise<Tally | Refusal> {
+  for (let tally: Tally | undefined; ; await scheduler.wait(0)) {
+    const step: Tally | Refusal = await runner.read({ ...query, tally });
+    if (isRefusal(step) || step.next === undefined) return step;
+    tally = step;
+  }
+}
+
+/** Counts at about evenly spaced times, within the history. Each is exact for the time that it gives. */
+export async function readSeries(runner: Runner, wanted: Series): Promise<Point[] | Refusal> {
+  const { engine } = runner;
+  const past = new Past();
+  const points: Point[] = [];
+  let span: { fromAt: number; toAt: number } | undefined;
+  for (let i = 0; i < wanted.points; i++) {
+    const point = await runner.perform(() => {
+      const { store } = engine;
+      if (!store) return queueNotFound(engine.host.name);
+      if (!engine.settle()) return BEHIND;
+      const earliest = historyFrom(store.state.head, engine.now());
+      const toAt = Math.max(earliest, Math.min(wanted.toAt ?? Infinity, engine.now()));
+      span ??= { fromAt: Math.min(toAt, Math.max(earliest, wanted.fromAt ?? toAt - DEFAULT_SPAN_MS)), toAt };
+      const stepMs = (span.toAt - span.fromAt) / (wanted.points - 1);
+      const at = Math.max(store.state.head.history.horizonAt, Math.round(span.fromAt + i * stepMs));
+      const isEnd = i === 0 || i === wanted.points - 1;
+      return past.countsAt(store, at, isEnd ? 0 : stepMs / 2);
+    });
+    if (isRefusal(point)) return point;
+    if (point.at > (points.at(-1)?.at ?? -1)) points.push(point);
+    await scheduler.wait(0);
+  }
+  return points;
+}
+
+export async function runVerify(runner: Runner, alarm: Alarm): Promise<Verdict | Refusal> {
+  const { host } = runner.engine;
+  const steps = verify(host.disk, host.tuning, () => runner.engine.store);
+  for (let count = 1; ; count++) {
+    if (!host.disk.exists()) return queueNotFound(host.name);
+    const step = steps.next();
+    if (step.done) return step.value;
+    if (count % 100 === 0) alarm.cover(Date.now() + RENEW_MS);
+    await scheduler.wait(0);
+  }
+}

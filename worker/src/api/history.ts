@@ -1,0 +1,63 @@
+import { z } from "@hono/zod-openapi";
+import { ALL_SUBSCRIPTIONS, DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
+import { isRefusal } from "../../durable/core/refusals.ts";
+import { refuseTopicLimited } from "../../wire/access.ts";
+import * as field from "../../wire/fields.ts";
+import { messageJson } from "../../wire/messages.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+const time = field.fromQuery.number(field.time).optional();
+
+export const historyRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/messages/{id}`,
+    name: "getMessage",
+    summary: "A message's whole story, and what each of its deliveries is waiting for",
+    needs: "read",
+    query: { subscription: field.nameOrAll.default(ALL_SUBSCRIPTIONS) },
+    reply: replies.story,
+    async handle({ queue, caller, params, query }) {
+      const story = await queue.story({ caller, id: params.id?.toLowerCase() ?? "", ...query });
+      if (isRefusal(story)) return story;
+      const { id, message, priority, ...rest } = story;
+      return { message: { ...messageJson(id, message), priority }, ...rest };
+    },
+  }),
+  route({
+    method: "get",
+    path: `${QUEUE}/dead`,
+    name: "listDeadCauses",
+    summary: "Dead letters grouped by cause, the commonest first",
+    needs: "read",
+    query: { subscription: field.nameOrAll.default(DEFAULT_SUBSCRIPTION) },
+    reply: replies.causes,
+    async handle({ queue, caller, query }) {
+      const tally = await queue.causes({ type: "causes", caller, ...query });
+      return isRefusal(tally) ? tally : { causes: tally.causes, others: tally.others };
+    },
+  }),
+  route({
+    method: "get",
+    path: `${QUEUE}/series`,
+    name: "getSeries",
+    summary: "A queue's counts through time, by default over the last hour",
+    needs: "read",
+    query: { fromAt: time, toAt: time, points: field.fromQuery.number(field.integer(2, 240)).default(60) },
+    reply: z.object({ points: z.array(z.object({ at: z.int(), counts: replies.queue.shape.counts })) }),
+    async handle({ queue, identity, query }) {
+      const points = refuseTopicLimited(identity) ?? (await queue.series(query));
+      return isRefusal(points) ? points : { points };
+    },
+  }),
+  route({
+    method: "post",
+    path: `${QUEUE}/verify`,
+    name: "verify",
+    summary: "Fold the log again, and check it against the stored state and the checksums",
+    needs: "read",
+    reply: z.object({ ok: z.boolean(), events: z.int(), problems: z.array(z.string()) }),
+    handle: async ({ queue, identity }) => refuseTopicLimited(identity) ?? (await queue.verify()),
+  }),
+];

@@ -1,0 +1,98 @@
+import type { QueueView } from "../../durable/core/queries/describe.ts";
+import { isRefusal, refuse } from "../../durable/core/refusals.ts";
+import { type Counts, ENDED_STATES, LIVE_STATES } from "../../durable/core/state.ts";
+import type { QueueEntry } from "../../durable/directory.ts";
+import { directoryOf } from "../../env.ts";
+import * as field from "../../wire/fields.ts";
+import { QueueClient, retrying } from "../objects.ts";
+import { route } from "./route.ts";
+
+/** A Worker may make 1,000 calls to objects for one request. */
+const MAX_QUEUES = 900;
+const AT_ONCE = 20;
+
+/** A label for each device would swamp Prometheus, so the subscriptions that sockets make share one for each kind. */
+const labelOf = (subscription: string) => subscription.replace(/:.*/s, ":*");
+
+const TOTALS: [name: string, count: keyof Counts, help: string][] = [
+  ["deliveries_made", "deliveries", "Deliveries made."],
+  ["received", "received", "Leases given."],
+  ["nacked", "nacked", "Leases that ended in a nack."],
+  ["timed_out", "timedOut", "Leases that ran out."],
+  ["dead_lettered", "deadLettered", "Deliveries that died."],
+  ["redriven", "redriven", "Dead letters run again."],
+  ["replayed", "replayed", "Ended deliveries run again."],
+  ...ENDED_STATES.map((state): [string, keyof Counts, string] => [state, state, `Deliveries that ended as ${state}.`]),
+];
+
+/** Prometheus's text format. No name has a character that a label would need to escape. */
+class Exposition {
+  private readonly families = new Map<string, { heading: string; samples: Map<string, number> }>();
+
+  add(
+    name: string,
+    help: string,
+    labels: Record<string, string>,
+    value: number,
+    merge = (a: number, b: number) => a + b,
+  ): void {
+    const heading = `# HELP foldq_${name} ${help}\n# TYPE foldq_${name} ${name.endsWith("_total") ? "counter" : "gauge"}\n`;
+    const family = this.families.get(name) ?? { heading, samples: new Map() };
+    const series = `foldq_${name}{${Object.entries(labels).map(([label, text]) => `${label}="${text}"`)}}`;
+    family.samples.set(series, merge(family.samples.get(series) ?? 0, value));
+    this.families.set(name, family);
+  }
+
+  toString(): string {
+    const lines = [...this.families.values()].flatMap(({ heading, samples }) => {
+      return [heading, ...[...samples].map(([series, value]) => `${series} ${value}\n`)];
+    });
+    return lines.join("");
+  }
+}
+
+function expose(metrics: Exposition, { name: queue, counts, subscriptions, subscriptionCount }: QueueView): void {
+  metrics.add("sent_total", "Messages stored.", { queue }, counts.sent);
+  metrics.add("unrouted_total", "Messages that matched no subscription.", { queue }, counts.unrouted);
+  for (const [name, count, help] of TOTALS) metrics.add(`${name}_total`, help, { queue }, counts[count]);
+  metrics.add("subscriptions", "Subscriptions.", { queue }, subscriptionCount);
+  for (const each of subscriptions) {
+    const labels = { queue, subscription: labelOf(each.name) };
+    for (const state of [...LIVE_STATES, "dead"] as const) {
+      metrics.add("deliveries", "Deliveries in each state.", { ...labels, state }, each.counts[state]);
+    }
+    const help = "How long ago the oldest ready message was sent.";
+    metrics.add("oldest_ready_age_seconds", help, labels, (each.oldestReadyAgeMs ?? 0) / 1000, Math.max);
+  }
+}
+
+export const metricRoutes = [
+  route({
+    method: "get",
+    path: "/metrics",
+    name: "metrics",
+    summary: "Counts of every queue that the token reaches, as Prometheus text. It wakes each of them",
+    needs: "read",
+    query: { prefix: field.anyText.optional() },
+    givesText: true,
+    async handle({ env, identity, caller, query }) {
+      const search = { ...query, limit: MAX_QUEUES + 1, patterns: identity.queues };
+      const entries = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(search));
+      if (entries.length > MAX_QUEUES)
+        return refuse("too_large", `One scrape covers ${MAX_QUEUES} queues. Split it with prefix.`);
+      const metrics = new Exposition();
+      for (let from = 0; from < entries.length; from += AT_ONCE) {
+        const names = entries.slice(from, from + AT_ONCE).map(({ name }) => name);
+        const views = await Promise.allSettled(
+          names.map((name) => new QueueClient(env, name).read({ type: "queue", caller })),
+        );
+        for (const [i, view] of views.entries()) {
+          const value = view.status === "fulfilled" && !isRefusal(view.value) ? view.value : undefined;
+          metrics.add("queue_up", "Whether the queue answered.", { queue: names[i] ?? "" }, value ? 1 : 0);
+          if (value) expose(metrics, value);
+        }
+      }
+      return new Response(String(metrics), { headers: { "content-type": "text/plain; version=0.0.4; charset=utf-8" } });
+    },
+  }),
+];
