@@ -34,5 +34,5 @@ export function refuseEnv(env: Env): Refusal | undefined {
 
 /** Under `foldq serve`, webhooks may go anywhere. */
 export function isLocal(env: Env): boolean {
-  return env.FOLDQ_CLOCK !== undefined;
+  return Boolean(env.FOLDQ_CLOCK);
 }

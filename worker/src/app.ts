@@ -16,6 +16,7 @@ import { errorReply } from "./api/replies.ts";
 import { type App, mount } from "./api/route.ts";
 import { consumerRoutes, mountSockets } from "./api/sockets.ts";
 import { subscriptionRoutes } from "./api/subscriptions.ts";
+import { mountConsole } from "./console.ts";
 import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
 
@@ -56,6 +57,7 @@ mount(app, [
 ]);
 
 mountSockets(app);
+mountConsole(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
 app.doc31("/openapi.json", {

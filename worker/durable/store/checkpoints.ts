@@ -72,5 +72,6 @@ export function readCheckpoint(disk: Disk, id: number): Checkpoint {
     const problem = `This queue is stored in format ${checkpoint.format}, and this Foldq reads up to ${FORMAT}.`;
     throw new StorageError(`${problem} Upgrade Foldq to open it.`);
   }
-  return checkpoint;
+  // A part of the head that was added since the checkpoint was written starts empty.
+  return { ...checkpoint, head: { ...initialHead(), ...checkpoint.head } };
 }

@@ -1,7 +1,6 @@
 import { END, entries } from "../core/maps.ts";
 import { type Refusal, refuse } from "../core/refusals.ts";
 import type { Head, State } from "../core/state.ts";
-import { readCheckpoint } from "./checkpoints.ts";
 import { lastMarkBy } from "./disk.ts";
 import { Store } from "./store.ts";
 
@@ -37,13 +36,13 @@ export class Past {
     return { ...state, foreignPositions: present.state.foreignPositions, message: present.state.message };
   }
 
-  /** A checkpoint no more than `slackMs` before `at` answers without any replay, and says when it was. */
+  /** A checkpoint no more than `slackMs` before `at` answers for its own time, with next to no replay. */
   countsAt(present: Store, at: number, slackMs: number): { at: number; counts: Head["counts"] } {
     if (at >= present.state.head.at) return { at, counts: { ...present.state.head.counts } };
     const mark = this.checkpointBy(present, at);
-    if (mark.id > 0 && at - mark.at < slackMs)
-      return { at: mark.at, counts: readCheckpoint(present.disk, mark.id).head.counts };
-    return { at, counts: { ...this.storeAt(present, at).state.head.counts } };
+    // Events of the checkpoint's own millisecond may follow it, so its head alone would not be exact.
+    const shownAt = at - mark.at < slackMs ? mark.at : at;
+    return { at: shownAt, counts: { ...this.storeAt(present, shownAt).state.head.counts } };
   }
 
   private checkpointBy({ disk, state }: Store, at: number) {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { audit } from "../core/queries/audit.ts";
-import { RECORD_NAMES, readCheckpoint } from "./checkpoints.ts";
+import { INDEX_NAMES, RECORD_NAMES, readCheckpoint } from "./checkpoints.ts";
 import { type Disk, exactRow, NEWEST, parseRow, TABLES } from "./disk.ts";
 import type { PagedMap } from "./paged-map.ts";
 import { decodePayload } from "./payload.ts";
@@ -52,6 +52,7 @@ export function* verify(disk: Disk, tuning: Tuning, present: () => Store | undef
   for (let from: number | undefined = 0; from !== undefined; ) {
     const live = trying(present);
     const [older, newer] = disk.marks("checkpoints", Math.max(from, live?.state.head.history.horizon ?? 0), 2);
+    if (live) trying(() => readCheckpoint(disk, live.state.head.history.horizon));
     if (older === undefined) break;
     trying(() => {
       const stored = newer ? Store.openPast(disk, tuning, newer.id, () => false) : live;
@@ -66,7 +67,7 @@ export function* verify(disk: Disk, tuning: Tuning, present: () => Store | undef
     yield;
   }
 
-  for (const part of ["live", "dead", "backlog", "timers", "dedupWindows"] as const) {
+  for (const part of [...RECORD_NAMES, ...INDEX_NAMES]) {
     for (let from: string | undefined = ""; from !== undefined; ) {
       const state = trying(present)?.state;
       const cursor: string = from;

@@ -3,6 +3,7 @@ import {
   backlogKey,
   deliveryInBacklog,
   deliveryTimerKey,
+  filterKey,
   groupMemberKey,
   holdKey,
   outboxKey,
@@ -12,26 +13,21 @@ import { type DeliveryKey, messageOf, NUMBER_WIDTH, numberAt } from "../keys.ts"
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, type OrderedMap } from "../maps.ts";
-import type { Delivery, State } from "../state.ts";
+import type { Delivery, Indexes, Records, State, Subscription } from "../state.ts";
 
-export type AuditedMap = "live" | "dead" | "backlog" | "timers" | "dedupWindows";
+type MapName = keyof Records | keyof Indexes;
 
 /**
  * History keeps no indexes, so they cannot be checked by folding again. This checks one step's worth of a map
- * against the maps that must agree with it, and gives the key to go on from.
+ * against the maps that must agree with it, and gives the key to go on from. Reading it shows that its pages exist.
  */
-export function audit(
-  state: State,
-  name: AuditedMap,
-  from: string,
-  note: (problem: string) => void,
-): string | undefined {
+export function audit(state: State, name: MapName, from: string, note: (problem: string) => void): string | undefined {
   const entries = (state[name] as OrderedMap<unknown>).range(from, END, STEP.entries);
   let bytesRead = 0;
   for (const [key, value] of entries) {
     if (bytesRead > STEP.messageBytes) return key;
     if (name === "live" || name === "dead") bytesRead += auditDelivery(state, key, value as Delivery, note);
-    else if (!isIndexed(state, name, key, value))
+    else if (!isBorneOut(state, name, key, value))
       note(`Map ${name} has an entry that the rest of the state does not bear out.`);
   }
   const last = entries[STEP.entries - 1];
@@ -56,10 +52,20 @@ function auditDelivery(state: State, key: DeliveryKey, delivery: Delivery, note:
   return message?.size ?? 0;
 }
 
-function isIndexed(state: State, name: "backlog" | "timers" | "dedupWindows", entry: string, value: unknown): boolean {
+function isBorneOut(state: State, name: MapName, entry: string, value: unknown): boolean {
+  if (name === "subscriptions") return isFindable(state, value as Subscription);
   if (name === "dedupWindows") return state.dedup.get(value as string)?.message === numberAt(entry, NUMBER_WIDTH);
-  if (name === "timers" && entry[NUMBER_WIDTH] !== TIMER.delivery) return true;
+  if (name === "groups" || name === "outbox") return findDelivery(state, value as DeliveryKey) !== undefined;
+  if (name !== "backlog" && (name !== "timers" || entry[NUMBER_WIDTH] !== TIMER.delivery)) return true;
   const key = name === "timers" ? entry.slice(NUMBER_WIDTH + 1) : deliveryInBacklog(entry);
   const delivery = findDelivery(state, key);
   return delivery !== undefined && (name === "timers" ? deliveryTimerKey : backlogKey)(key, delivery) === entry;
+}
+
+function isFindable(state: State, { id, name, filters, webhook }: Subscription): boolean {
+  return (
+    state.names.get(name) === id &&
+    filters.every((filter) => state.filters.get(filterKey(filter, id)) !== undefined) &&
+    (webhook === undefined) === (state.webhooks.get(id) === undefined)
+  );
 }

@@ -46,11 +46,12 @@ export function tallyCauses({ state }: Reading, query: TallyCauses): Tally | Ref
   const { found, next } = select(state, selection, query.tally?.next ?? "", STEP.entries);
   const causes = new Map(query.tally?.causes.map((cause) => [keyOf(cause), { ...cause }]));
   let others = query.tally?.others ?? 0;
-  for (const [key, { death, error = null, at }] of found) {
+  for (const [key, { death, error, at }] of found) {
     const kind = {
       subscription: subscriptionAt(state, subscriptionOf(key)).name,
       reason: death?.reason ?? "rejected",
-      error,
+      // The selector cannot tell an empty error from none, so neither may a cause.
+      error: error || null,
     };
     const known = causes.get(keyOf(kind));
     if (known) {

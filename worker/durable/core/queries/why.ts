@@ -20,7 +20,7 @@ export interface Circumstances {
 /** In plain words, what a delivery is waiting for or what became of it. */
 export function why(circumstances: Circumstances, key: DeliveryKey, delivery: Delivery): string {
   const { state, now, cause } = circumstances;
-  const { until, consumer, receives, error } = delivery;
+  const { until, consumer, receives } = delivery;
   const ago = `${span(now - delivery.at)} ago`;
   const paused = policyAt(state, subscriptionOf(key)).paused ? " Its subscription is also paused." : "";
   switch (delivery.state) {
@@ -31,8 +31,9 @@ export function why(circumstances: Circumstances, key: DeliveryKey, delivery: De
       if (cause?.type === "released")
         return `Delayed for another ${left}, because ${consumer} released it with a delay.${paused}`;
       if (receives === 0) return `Delayed for another ${left}, as it was sent with a delay.${paused}`;
-      const failure =
-        cause?.type === "timed-out" ? "timed out" : `failed${error === undefined ? "" : ` with "${error}"`}`;
+      // The delivery's own error may be that of an earlier attempt.
+      const error = cause?.type === "nacked" && cause.error;
+      const failure = cause?.type === "timed-out" ? "timed out" : `failed${error ? ` with "${error}"` : ""}`;
       return `In backoff for another ${left}, because attempt ${receives}, by ${consumer}, ${failure}.${paused}`;
     }
     case "leased":
@@ -87,7 +88,7 @@ function deathOf({ death, receives, error, consumer }: Delivery): string {
     rejected: `${consumer} gave up on it`,
     "too-large": "it is too large for its consumer",
   };
-  return causes[death?.reason ?? "rejected"] + (error === undefined ? "" : `, and the last error was "${error}"`);
+  return causes[death?.reason ?? "rejected"] + (error ? `, and the last error was "${error}"` : "");
 }
 
 function fateOf(delivery: Delivery): string {

@@ -4,6 +4,7 @@ import { DAY_MS } from "../../core/limits.ts";
 import { first } from "../../core/maps.ts";
 import { isRefusal } from "../../core/refusals.ts";
 import { alertsDueAt } from "../../core/rules/alerts.ts";
+import type { Alerts } from "../../core/settings.ts";
 import type { Runner } from "../../runner.ts";
 import { type Chore, retryAt } from "../../upkeep.ts";
 import { post } from "./post.ts";
@@ -24,9 +25,10 @@ export class AlertWatch implements Chore {
     const { state } = this.runner.engine;
     if (!state || (!state.head.settings.alerts && !Object.values(state.head.alerts).some((each) => each.isFiring)))
       return undefined;
-    const { seq, subscriptionCount } = state.head;
+    const { seq, subscriptionCount, settings } = state.head;
     const now = this.runner.engine.now();
-    const againAt = subscriptionCount > CHEAP_SUBSCRIPTIONS ? this.last.at + DEAR_CHECK_MS : now;
+    const isDear = subscriptionCount > CHEAP_SUBSCRIPTIONS && settings.alerts?.oldestAgeMs;
+    const againAt = isDear ? this.last.at + DEAR_CHECK_MS : now;
     if (now < againAt) return seq === this.last.seq ? this.last.dueAt : againAt;
     this.last = { seq, at: now, dueAt: alertsDueAt(state, now) };
     return this.last.dueAt;
@@ -41,13 +43,15 @@ export class AlertWatch implements Chore {
 
 /** Posts each start and clearing, in order, and keeps trying for a day. */
 export class AlertPosts implements Chore {
-  private notBefore = 0;
+  /** The wait after a failure. It ends early if the settings change, since that may be the cure. */
+  private retry: { at: number; alerts: Alerts } | undefined;
 
   constructor(private readonly runner: Runner) {}
 
   dueAt(): number | undefined {
     const { state } = this.runner.engine;
-    return state && first(state.unsentAlerts) && this.notBefore;
+    if (!state || !first(state.unsentAlerts)) return undefined;
+    return this.retry?.alerts === state.head.settings.alerts ? this.retry.at : 0;
   }
 
   async step(): Promise<unknown> {
@@ -73,7 +77,10 @@ export class AlertPosts implements Chore {
     const request = { id: ownId(next.head, numberAt(key)), body, headers: { "content-type": "application/json" } };
     const failure = await post({ ...settings.alerts, timeoutMs: TIMEOUT_MS }, request);
     const now = engine.now();
-    this.notBefore = failure && now < at + DAY_MS ? Math.max(retryAt(at, now), now + (failure.retryAfterMs ?? 0)) : 0;
-    return this.notBefore > 0 ? undefined : await this.runner.run({ type: "settleAlert", key, error: failure?.error });
+    this.retry = undefined;
+    if (!failure || now >= at + DAY_MS)
+      return await this.runner.run({ type: "settleAlert", key, error: failure?.error });
+    this.retry = { at: Math.max(retryAt(at, now), now + (failure.retryAfterMs ?? 0)), alerts: settings.alerts };
+    return undefined;
   }
 }

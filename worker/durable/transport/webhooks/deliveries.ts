@@ -49,6 +49,8 @@ export class WebhookDeliveries implements Chore {
       const first = this.turns++ % Math.max(1, wanting.length);
       for (const subscription of [...wanting.slice(first), ...wanting.slice(0, first)]) {
         let request: Post;
+        const room = this.shareOf(state, subscription.id) - this.underWayFor(subscription.id);
+        const most = Math.min(taken.length + room, MAX_UNDER_WAY - this.underWay.size);
         const taker: Taker = {
           caller: { name: WEBHOOK_CONSUMER },
           consumer: WEBHOOK_CONSUMER,
@@ -57,7 +59,7 @@ export class WebhookDeliveries implements Chore {
           maxInFlight: this.shareOf(state, subscription.id),
           visibilityTimeoutMs: (subscription.webhook?.timeoutMs ?? 0) + LEASE_MARGIN_MS,
           terms: (received) => {
-            if (this.underWay.size + taken.length >= MAX_UNDER_WAY) return { kind: "later" };
+            if (taken.length >= most) return { kind: "later" };
             request = requestOf(state.head.name, subscription.name, received);
             const fits = Object.values(request.headers).join("").length <= METADATA_CHARS;
             return { kind: "now", bytes: fits ? received.message.size : Infinity };
@@ -97,11 +99,15 @@ export class WebhookDeliveries implements Chore {
       if (countsAt(state, id).ready === 0 || available(state, id, 1).length === 0) return [];
       const holds = holdsOf(state, holderOf(id));
       // At most once there are no leases, so what is under way is counted too.
-      const busy = Math.max(holds.length, [...this.underWay.values()].filter((each) => each === id).length);
+      const busy = Math.max(holds.length, this.underWayFor(id));
       const hasRoom =
         busy < this.shareOf(state, id) && holds.reduce((sum, { bytes }) => sum + bytes, 0) < LIMITS.inFlightBytes;
       return hasRoom && allowance(state, id, WEBHOOK_CONSUMER) > 0 ? subscriptionAt(state, id) : [];
     });
+  }
+
+  private underWayFor(id: string): number {
+    return [...this.underWay.values()].filter((each) => each === id).length;
   }
 
   /** With other webhooks on the queue, one that hangs leaves them half of the connections. */

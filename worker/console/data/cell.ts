@@ -1,0 +1,23 @@
+import { useLayoutEffect, useState } from "preact/hooks";
+
+/** A value that lives outside any component. Those that call `use` are drawn again when it changes. */
+export function cell<T>(initial: T) {
+  let value = initial;
+  const listeners = new Set<() => void>();
+  return {
+    get: () => value,
+    set(next: T) {
+      value = next;
+      for (const listener of listeners) listener();
+    },
+    use(): T {
+      const [, redraw] = useState({});
+      useLayoutEffect(() => {
+        const listener = () => redraw({});
+        listeners.add(listener);
+        return () => void listeners.delete(listener);
+      }, []);
+      return value;
+    },
+  };
+}

@@ -1,0 +1,19 @@
+import { cell } from "./cell.ts";
+
+const STORED = "foldq-token";
+
+/** `ended` says why the last token stopped working. */
+export const session = cell<{ token: string | null; ended?: string }>({
+  token: sessionStorage.getItem(STORED) ?? localStorage.getItem(STORED),
+});
+
+export function signIn(token: string, remember: boolean): void {
+  (remember ? localStorage : sessionStorage).setItem(STORED, token);
+  session.set({ token });
+}
+
+export function signOut(ended?: string): void {
+  sessionStorage.removeItem(STORED);
+  localStorage.removeItem(STORED);
+  session.set({ token: null, ended });
+}

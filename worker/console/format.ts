@@ -1,0 +1,44 @@
+const UNITS = { d: 86_400_000, h: 3_600_000, min: 60_000, s: 1000, ms: 1 };
+const LARGEST_FIRST = Object.entries(UNITS);
+
+export const count = (value: number) => value.toLocaleString("en-US");
+
+export const plural = (value: number, one: string, many = `${one}s`) => `${count(value)} ${value === 1 ? one : many}`;
+
+/** To two units at most: "3 h 12 min". */
+export function span(ms: number): string {
+  const index = LARGEST_FIRST.findIndex(([, size]) => ms >= size);
+  const [large, small] = index < 0 ? [] : LARGEST_FIRST.slice(index);
+  if (!large) return "0 s";
+  const rest = small && small[0] !== "ms" ? Math.floor((ms % large[1]) / small[1]) : 0;
+  return `${Math.floor(ms / large[1])} ${large[0]}${rest ? ` ${rest} ${small?.[0]}` : ""}`;
+}
+
+export const age = (ms: number) => span(ms < 1000 ? 0 : ms);
+
+/** In the largest unit that loses nothing, so that `parseDuration` gives the same number back. */
+export function exactDuration(ms: number): string {
+  const [unit, size] = LARGEST_FIRST.find(([, each]) => ms !== 0 && ms % each === 0) ?? ["s", 1];
+  return `${ms / size} ${unit}`;
+}
+
+export function parseDuration(text: string, label: string): number {
+  if (text.trim() === "0") return 0;
+  const [, amount, unit] = text.trim().match(/^(\d+(?:\.\d+)?) *(ms|s|min|m|h|d)$/) ?? [];
+  if (!unit) throw new Error(`${label} needs a number and a unit, such as 500 ms, 30 s, 5 min, 2 h or 7 d.`);
+  return Math.round(Number(amount) * UNITS[unit === "m" ? "min" : (unit as keyof typeof UNITS)]);
+}
+
+/** In the browser's zone, as a datetime-local input takes it: 2026-03-01T03:04:05.678. */
+export const localIso = (at: number) =>
+  new Date(at - new Date(at).getTimezoneOffset() * 60_000).toISOString().slice(0, -1);
+
+export const timeOfDay = (at: number) => localIso(at).slice(11, 19);
+
+export const dateTime = (at: number) => localIso(at).slice(0, 19).replace("T", " ");
+
+export const parseTime = (text: string | undefined) => (/^\d{1,14}$/.test(text ?? "") ? Number(text) : undefined);
+
+export const size = (bytes: number) => (bytes < 1024 ? `${bytes} B` : `${(bytes / 1024).toFixed(1)} KiB`);
+
+export const listOf = (text: string) => text.split(",").flatMap((each) => each.trim() || []);

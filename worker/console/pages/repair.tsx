@@ -1,0 +1,71 @@
+import { ENDED_STATES } from "../../durable/core/state.ts";
+import { call, queuePath } from "../data/api.ts";
+import { useAction } from "../data/loading.ts";
+import { adjust, route } from "../data/route.ts";
+import { dateTime, plural } from "../format.ts";
+import { Button, Done, Panel, Problem } from "../parts/basics.tsx";
+import { Checks, Form, type Values } from "../parts/form.tsx";
+import { proposedJob } from "../parts/job.tsx";
+import { SELECTOR, SelectorFields, selectorBody, selectorFromForm } from "../parts/selector.tsx";
+import type { TabProps } from "./queue.tsx";
+
+interface Verdict {
+  ok: boolean;
+  events: number;
+  problems: string[];
+}
+
+export function Repair({ queue }: TabProps) {
+  const { query } = route.use();
+  const propose = useAction(async (values: Values) => {
+    const selector = selectorFromForm(values);
+    if (!SELECTOR.some((name) => selector[name]))
+      throw new Error("Give a period, a consumer, a topic, a header or ids.");
+    if (!values.states) throw new Error("Choose at least one way that they ended.");
+    adjust({ ...selector, states: values.states });
+    proposedJob.set({ kind: "replay", body: { ...selectorBody(selector), states: values.states.split(",") } });
+  });
+  const verify = useAction(() => call<Verdict>("POST", `${queuePath(queue.name)}/verify`));
+  return (
+    <>
+      <Panel title="Replay">
+        <p class="note">
+          Run ended deliveries again, to undo a bad deploy's acks or a mistaken purge. The period is when they ended,
+          and the history reaches back to {dateTime(queue.historyFromAt)}.
+        </p>
+        <Form layout="fields search" onSubmit={propose.run}>
+          <SelectorFields queue={queue} query={query} />
+          <Checks
+            label="Ended as"
+            name="states"
+            options={ENDED_STATES}
+            checked={(query.states ?? "acked").split(",")}
+          />
+          <div class="actions full">
+            <Button tone="primary">Dry run</Button>
+            <span class="muted">Nothing changes until you confirm the count.</span>
+          </div>
+        </Form>
+        <Problem error={propose.error} />
+      </Panel>
+      <Panel
+        title="Verify"
+        actions={
+          <Button disabled={verify.isBusy} onClick={() => verify.run(null)}>
+            {verify.isBusy ? "Verifying…" : "Verify"}
+          </Button>
+        }
+      >
+        <p class="note">
+          Fold the log again, and check it against the stored state and the checksums. It changes nothing, and the queue
+          keeps working.
+        </p>
+        <Problem error={verify.error} />
+        {verify.value?.ok && <Done>The stored state agrees with {plural(verify.value.events, "event")}.</Done>}
+        {verify.value?.problems.map((problem) => (
+          <Problem key={problem} error={new Error(problem)} />
+        ))}
+      </Panel>
+    </>
+  );
+}

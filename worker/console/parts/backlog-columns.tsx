@@ -1,0 +1,36 @@
+import type { Queue, Subscription } from "../data/shapes.ts";
+import { age } from "../format.ts";
+import { Age, Count } from "./basics.tsx";
+import type { Column } from "./table.tsx";
+
+export const BACKLOG_STATES = ["ready", "delayed", "leased", "dead"] as const;
+
+export type Backlog = Pick<Queue | Subscription, "counts" | "oldestReadyAgeMs">;
+
+/** `tickFrom` is the time that the age was read. An age in the past has none, and stands still. */
+export function OldestAge({ ageMs, tickFrom }: { ageMs: number | null | undefined; tickFrom: number | undefined }) {
+  if (ageMs === null || ageMs === undefined) return <span class="faint">–</span>;
+  return tickFrom === undefined ? age(ageMs) : <Age since={tickFrom - ageMs} />;
+}
+
+export function countColumns<Row>(
+  backlogOf: (row: Row) => Backlog | undefined,
+  urlOf: (row: Row, state: string) => string,
+): Column<Row>[] {
+  return [...BACKLOG_STATES, "acked" as const].map((state) => ({
+    title: state.charAt(0).toUpperCase() + state.slice(1),
+    kind: state === "acked" ? "number minor" : "number",
+    cell(row) {
+      const value = backlogOf(row)?.counts[state];
+      if (value === undefined) return null;
+      const shown = <Count value={value} tone={state === "dead" ? "alarming" : undefined} />;
+      return value === 0 ? (
+        shown
+      ) : (
+        <a class="plain" href={urlOf(row, state)}>
+          {shown}
+        </a>
+      );
+    },
+  }));
+}

@@ -1,0 +1,64 @@
+import type { ComponentChildren } from "preact";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useAction } from "../data/loading.ts";
+import { Button, type Parent, Problem } from "./basics.tsx";
+import { Field, Form } from "./form.tsx";
+
+export function Dialog({ title, onClose, children }: Parent & { title: string; onClose(): void }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const opener = document.activeElement;
+    dialog.current?.showModal();
+    return () => queueMicrotask(() => opener instanceof HTMLElement && opener.focus());
+  }, []);
+  return (
+    <dialog ref={dialog} aria-label={title} onClose={onClose}>
+      <h2>{title}</h2>
+      {children}
+    </dialog>
+  );
+}
+
+interface DestroyProps {
+  label: string;
+  /** What must be typed to go ahead. */
+  name: string;
+  warning: ComponentChildren;
+  act(): Promise<unknown>;
+}
+
+/** A button for what cannot be undone. */
+export function Destroy({ label, name, warning, act }: DestroyProps) {
+  const [isOpen, setOpen] = useState(false);
+  const destroy = useAction(async (typed: string | undefined) => {
+    if (typed !== name) throw new Error(`Type ${name} to go ahead.`);
+    await act();
+    close();
+  });
+  function close() {
+    setOpen(false);
+    destroy.clear();
+  }
+  return (
+    <>
+      <Button tone="danger" onClick={() => setOpen(true)}>
+        {label}
+      </Button>
+      {isOpen && (
+        <Dialog title={`${label} ${name}?`} onClose={close}>
+          <p>{warning}</p>
+          <Form layout="stack" onSubmit={({ typed }) => destroy.run(typed)}>
+            <Field label="Type its name" name="typed" placeholder={name} />
+            <Problem error={destroy.error} />
+            <div class="actions end">
+              <Button onClick={close}>Cancel</Button>
+              <Button tone="danger" disabled={destroy.isBusy}>
+                {label}
+              </Button>
+            </div>
+          </Form>
+        </Dialog>
+      )}
+    </>
+  );
+}

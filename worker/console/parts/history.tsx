@@ -1,0 +1,138 @@
+import { useEffect, useRef, useState } from "preact/hooks";
+import { get, queuePath } from "../data/api.ts";
+import { now, useNow } from "../data/clock.ts";
+import { useLoad } from "../data/loading.ts";
+import { adjust, route } from "../data/route.ts";
+import type { Point, Queue } from "../data/shapes.ts";
+import { dateTime } from "../format.ts";
+import { Await, Button, Panel } from "./basics.tsx";
+import { Chart } from "./chart.tsx";
+
+const RANGES: Record<string, number> = {
+  "15m": 900_000,
+  "1h": 3_600_000,
+  "6h": 21_600_000,
+  "24h": 86_400_000,
+  all: Infinity,
+};
+const POINTS = 90;
+/** A drag passes many times, and the queue is asked only about the one where it rests. */
+const REST_MS = 150;
+
+const DEPTHS = [
+  { label: "ready", color: "#4a7dea", of: "ready" },
+  { label: "delayed", color: "#c98a1b", of: "delayed" },
+  { label: "leased", color: "#9a6be0", of: "leased" },
+  { label: "dead", color: "#e0524d", of: "dead" },
+] as const;
+
+const RATES = [
+  { label: "sent", color: "#4a7dea", of: ["sent"] },
+  { label: "acked", color: "#2a9d68", of: ["acked"] },
+  { label: "failed", color: "#e0524d", of: ["nacked", "timedOut"] },
+] as const;
+
+interface HistoryProps {
+  queue: Queue;
+  isLive: boolean | undefined;
+  at: number | undefined;
+}
+
+export function History({ queue, isLive, at }: HistoryProps) {
+  const { range: asked = "" } = route.use().query;
+  const reachesBack = (each: string) => at === undefined || queue.at - (RANGES[each] ?? 0) <= at;
+  const range = Object.hasOwn(RANGES, asked) ? asked : reachesBack("1h") ? "1h" : "all";
+  const rangeMs = RANGES[range] ?? Infinity;
+  // What happened while the socket was down is a gap that only the server can fill.
+  const series = useLoad(
+    () =>
+      get<{ points: Point[] }>(`${queuePath(queue.name)}/series`, {
+        fromAt: Math.max(0, now() - rangeMs),
+        points: POINTS,
+      }),
+    [queue.name, range],
+    isLive === false,
+  );
+  const ranges = (
+    <div class="segments">
+      {Object.keys(RANGES).map((each) => (
+        <Button key={each} pressed={each === range} onClick={() => adjust({ range: each })}>
+          {each}
+        </Button>
+      ))}
+    </div>
+  );
+  return (
+    <Panel title="History" actions={ranges}>
+      <Await loaded={series}>
+        {({ points }) => (
+          <Travel key={points.at(-1)?.at} loaded={points} rangeMs={rangeMs} queue={queue} isLive={isLive} at={at} />
+        )}
+      </Await>
+    </Panel>
+  );
+}
+
+/** The series is read once. From then on the watched counts extend it: while they stand still, so did the queue. */
+function useGrowing(loaded: Point[], queue: Queue, isLive: boolean | undefined, rangeMs: number): Point[] {
+  const time = useNow();
+  const kept = useRef(loaded);
+  const last = kept.current.at(-1);
+  if (!last || !isLive || time <= last.at) return kept.current;
+  // The series may have been read a moment after the counts were.
+  const tail = { at: time, counts: queue.at >= (loaded.at(-1)?.at ?? 0) ? queue.counts : last.counts };
+  const points = [...kept.current.filter((point) => point.at >= time - rangeMs * 1.02), tail];
+  if (time - last.at >= Math.max(2000, (time - (points[0]?.at ?? time)) / POINTS)) kept.current = points;
+  return points;
+}
+
+function perMinute(points: Point[], totals: readonly (keyof Point["counts"])[]): number[] {
+  const sum = ({ counts }: Point) => totals.reduce((all, name) => all + counts[name], 0);
+  return points.map((point, index) => {
+    // The last step can be an instant long, which would make a spike of one message.
+    const before = points[Math.max(0, index - (index === points.length - 1 ? 2 : 1))] ?? point;
+    return (60_000 * Math.max(0, sum(point) - sum(before))) / Math.max(1000, point.at - before.at);
+  });
+}
+
+function Travel({ loaded, rangeMs, queue, isLive, at }: HistoryProps & { loaded: Point[]; rangeMs: number }) {
+  const points = useGrowing(loaded, queue, isLive, rangeMs);
+  const times = points.map((point) => point.at);
+  const [fromAt = queue.at, toAt = queue.at] = [times[0], times.at(-1)];
+
+  const [dragged, setDragged] = useState<{ at: number | undefined }>();
+  useEffect(() => {
+    if (!dragged) return;
+    const timer = setTimeout(() => {
+      adjust(dragged);
+      setDragged(undefined);
+    }, REST_MS);
+    return () => clearTimeout(timer);
+  }, [dragged]);
+  const shown = dragged ? dragged.at : at;
+  const pick = (time: number) => setDragged({ at: time >= toAt ? undefined : Math.max(queue.historyFromAt, time) });
+  const steps = 4 * POINTS;
+  const stepMs = Math.max(1, toAt - fromAt) / steps;
+  const depths = DEPTHS.map((line) => points.map(({ counts }) => counts[line.of]));
+  const rates = RATES.map((line) => perMinute(points, line.of));
+  return (
+    <>
+      <div class="charts">
+        <Chart title="Depth" lines={DEPTHS} data={[times, ...depths]} at={shown} onPick={pick} />
+        <Chart title="Per minute" lines={RATES} data={[times, ...rates]} at={shown} onPick={pick} />
+      </div>
+      <footer class="travel">
+        <label for="travel">Back in time</label>
+        <input
+          id="travel"
+          type="range"
+          max={steps}
+          value={shown === undefined ? steps : Math.round((shown - fromAt) / stepMs)}
+          aria-valuetext={shown === undefined ? "now" : dateTime(shown)}
+          onInput={({ currentTarget }) => pick(Math.round(fromAt + currentTarget.valueAsNumber * stepMs))}
+        />
+        <output for="travel">{shown === undefined ? "Now" : dateTime(shown)}</output>
+      </footer>
+    </>
+  );
+}

@@ -1,0 +1,83 @@
+import { call, queuePath } from "../data/api.ts";
+import { cell } from "../data/cell.ts";
+import { useAction, useLoad } from "../data/loading.ts";
+import type { JobResult } from "../data/shapes.ts";
+import { count, plural } from "../format.ts";
+import { Await, Button, Done, Facts, Problem } from "./basics.tsx";
+import { Dialog } from "./dialog.tsx";
+
+const KINDS = {
+  redrive: { verb: "Redrive", done: "Redrove", effect: "become ready again, with fresh attempts and a fresh TTL." },
+  replay: { verb: "Replay", done: "Replayed", effect: "run again. Consumers will repeat any work that they did." },
+  purge: { verb: "Purge", done: "Purged", effect: "end unworked. A replay can undo this while the history lasts." },
+};
+
+export interface Job {
+  kind: keyof typeof KINDS;
+  body: object;
+}
+
+/** Held here, since the row whose button began a job is often gone by the time that it ends. */
+export const proposedJob = cell<Job | undefined>(undefined);
+
+export function JobButton({ label, isPrimary, ...job }: Job & { label?: string; isPrimary?: boolean }) {
+  return (
+    <Button tone={isPrimary ? "primary" : undefined} onClick={() => proposedJob.set(job)}>
+      {label ?? KINDS[job.kind].verb}
+    </Button>
+  );
+}
+
+/** Every job is a dry run first, and is carried out only once the user has seen the count. */
+export function JobDialog({ queue, job: { kind, body }, onDone }: { queue: string; job: Job; onDone(): void }) {
+  const { verb, done, effect } = KINDS[kind];
+  const post = (dryRun: boolean) => call<JobResult>("POST", `${queuePath(queue)}/${kind}`, { ...body, dryRun });
+  const trial = useLoad(() => post(true), [queue, kind, body]);
+  const real = useAction(() => post(false).finally(onDone));
+  const close = () => proposedJob.set(undefined);
+  const wanted = real.value ? 0 : (trial.value?.count ?? 0);
+  return (
+    <Dialog title={real.value ? verb : `${verb}: dry run`} onClose={close}>
+      {real.value ? (
+        <>
+          <Done>
+            {done} {deliveries(real.value.count)}.
+          </Done>
+          <Breakdown result={real.value} />
+        </>
+      ) : (
+        <Await loaded={trial}>
+          {(result) => (
+            <>
+              <p>
+                <strong>{result.count === 0 ? "No delivery" : deliveries(result.count)}</strong> would{" "}
+                {result.count === 0 ? "be affected." : effect}
+              </p>
+              <Breakdown result={result} />
+            </>
+          )}
+        </Await>
+      )}
+      <Problem error={real.error} />
+      <div class="actions end">
+        <Button onClick={close}>{wanted > 0 && !real.isBusy ? "Cancel" : "Close"}</Button>
+        {wanted > 0 && (
+          <Button tone={kind === "purge" ? "danger" : "primary"} disabled={real.isBusy} onClick={() => real.run(null)}>
+            {real.isBusy ? "Working…" : `${verb} ${count(wanted)}`}
+          </Button>
+        )}
+      </div>
+    </Dialog>
+  );
+}
+
+const deliveries = (value: number) => plural(value, "delivery", "deliveries");
+
+function Breakdown({ result: { bySubscription, skipped } }: { result: JobResult }) {
+  return (
+    <>
+      <Facts facts={Object.entries(bySubscription).map(([name, value]) => [`In ${name}`, count(value)])} />
+      {skipped > 0 && <p class="notice warn">No room for {count(skipped)} more: their subscription is at maxDepth.</p>}
+    </>
+  );
+}

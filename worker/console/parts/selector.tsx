@@ -1,0 +1,56 @@
+import type { Queue } from "../data/shapes.ts";
+import { listOf, localIso, parseTime } from "../format.ts";
+import { Field, type Values } from "./form.tsx";
+
+/** A selector has three forms: as the address holds it, as a form does, and as the body of a job. */
+
+export const SELECTOR = ["ids", "filter", "consumer", "header", "fromAt", "toAt"] as const;
+
+const timeInput = (text: string | undefined) => {
+  const at = parseTime(text);
+  return at === undefined ? "" : localIso(at).slice(0, 19);
+};
+
+export function SelectorFields({ queue, query }: { queue: Queue; query: Values }) {
+  const subscriptions = ["*", ...queue.subscriptions.map(({ name }) => name)];
+  return (
+    <>
+      <Field label="Id" name="ids" value={query.ids} />
+      <Field label="Topic" name="filter" value={query.filter} placeholder="orders/#" />
+      <Field label="Consumer" name="consumer" value={query.consumer} />
+      <Field label="Header" name="header" value={query.header} placeholder="name=value" />
+      <Field label="Subscription" name="subscription" value={query.subscription} options={subscriptions} />
+      <Field label="From" name="fromAt" type="datetime-local" value={timeInput(query.fromAt)} />
+      <Field label="To" name="toAt" type="datetime-local" value={timeInput(query.toAt)} />
+    </>
+  );
+}
+
+export function selectorFromForm({ ids, filter, consumer, header, subscription, fromAt, toAt }: Values): Values {
+  return {
+    ids: ids && listOf(ids.toLowerCase()).join(","),
+    filter,
+    consumer,
+    header,
+    subscription: subscription === "*" ? undefined : subscription,
+    fromAt: fromAt && String(Date.parse(fromAt)),
+    // The form counts in seconds, and the period takes in the whole of its last one.
+    toAt: toAt && String(Date.parse(toAt) + 999),
+  };
+}
+
+export function selectorBody({
+  ids,
+  filter,
+  consumer,
+  header,
+  subscription = "*",
+  fromAt,
+  toAt,
+  reason,
+  error,
+}: Values) {
+  // A damaged time goes through as it is, to be refused. Left out, it would widen the job.
+  const period = { fromAt: parseTime(fromAt) ?? fromAt, toAt: parseTime(toAt) ?? toAt };
+  return { ids: ids?.split(","), filter, consumer, header, subscription, reason, error, ...period };
+}

@@ -1,0 +1,91 @@
+import { call, get, listMessages, queuePath } from "../data/api.ts";
+import { useAction, useLoad } from "../data/loading.ts";
+import { queueUrl } from "../data/route.ts";
+import type { Queue, Story, Subscription } from "../data/shapes.ts";
+import { plural, timeOfDay } from "../format.ts";
+import type { TabProps } from "../pages/queue.tsx";
+import { Await, Badge, Button, MessageLink, Panel, Problem } from "./basics.tsx";
+
+const EXPLAINED = 3;
+const WAITING = ["ready", "delayed", "leased"] as const;
+
+async function explain(queue: string, { name: subscription, counts }: Subscription) {
+  const state = WAITING.find((each) => counts[each] > 0);
+  const [oldest] = (await listMessages(queue, { subscription, state }, 1)).messages;
+  if (!oldest) return [];
+  const { deliveries } = await get<Story>(`${queuePath(queue)}/messages/${oldest.id}`, { subscription });
+  return deliveries.map((delivery) => ({ ...delivery, id: oldest.id }));
+}
+
+/** The plain reason that nothing moves: what the oldest message of the most backed-up subscriptions waits for. */
+export function Waiting({ queue, refresh }: TabProps) {
+  const waiting = queue.subscriptions
+    .filter(({ counts }) => WAITING.some((state) => counts[state] > 0))
+    .sort((a, b) => (b.oldestReadyAgeMs ?? -1) - (a.oldestReadyAgeMs ?? -1));
+  const reasons = useLoad(
+    async () => (await Promise.all(waiting.slice(0, EXPLAINED).map((each) => explain(queue.name, each)))).flat(),
+    [queue.name],
+    queue,
+  );
+  const resume = useAction(async ({ name, overrides }: Subscription) => {
+    const own = "paused" in overrides ? `/subscriptions/${encodeURIComponent(name)}` : "";
+    await call("PATCH", queuePath(queue.name) + own, { paused: false });
+    refresh();
+  });
+  const check = (
+    <>
+      <span class="muted">as of {timeOfDay(queue.at)}</span>
+      <Button onClick={refresh}>Check again</Button>
+    </>
+  );
+  return (
+    <Panel title="What the oldest is waiting for" actions={check}>
+      <Await loaded={reasons}>
+        {(found) => (
+          <ul class="reasons">
+            {found.map(({ subscription, state, why, id }) => {
+              const paused = waiting.find(({ name, settings }) => name === subscription && settings.paused);
+              return (
+                <li key={subscription}>
+                  <Badge tone={state} />
+                  <span>
+                    {queue.subscriptionCount > 1 && <strong>{subscription}: </strong>}
+                    {why}
+                  </span>
+                  {paused && <Button onClick={() => resume.run(paused)}>Resume</Button>}
+                  <MessageLink queue={queue.name} id={id} />
+                </li>
+              );
+            })}
+            {found.length === 0 && <NothingWaits queue={queue} />}
+            {waiting.length > EXPLAINED && (
+              <li class="muted">And {plural(waiting.length - EXPLAINED, "more subscription")}, below.</li>
+            )}
+          </ul>
+        )}
+      </Await>
+      <Problem error={resume.error} />
+    </Panel>
+  );
+}
+
+function NothingWaits({ queue: { name, counts, subscriptionCount } }: { queue: Queue }) {
+  return (
+    <li>
+      <span>
+        {subscriptionCount === 0 ? (
+          <>
+            This queue has no subscription, so nothing is delivered. <a href={queueUrl(name, "settings")}>Add one</a>.
+          </>
+        ) : counts.sent === 0 ? (
+          <>
+            Nothing has been sent yet. <a href={queueUrl(name, "send")}>Send a test message</a>.
+          </>
+        ) : (
+          "Nothing is delayed, ready or leased."
+        )}
+        {counts.unrouted > 0 && ` ${plural(counts.unrouted, "message")} matched no subscription.`}
+      </span>
+    </li>
+  );
+}
