@@ -6,15 +6,18 @@ import { errorResponse } from "../wire/errors.ts";
 import { shortened } from "../wire/fields.ts";
 import { clockRoutes } from "./api/clock.ts";
 import { eventRoutes } from "./api/events.ts";
+import { historyRoutes } from "./api/history.ts";
 import { jobRoutes } from "./api/jobs.ts";
 import { keyRoutes } from "./api/keys.ts";
 import { leaseRoutes } from "./api/leases.ts";
 import { messageRoutes } from "./api/messages.ts";
+import { metricRoutes } from "./api/metrics.ts";
 import { queueRoutes } from "./api/queues.ts";
 import { errorReply } from "./api/replies.ts";
 import { type App, mount } from "./api/route.ts";
 import { consumerRoutes, mountSockets } from "./api/sockets.ts";
 import { subscriptionRoutes } from "./api/subscriptions.ts";
+import { mountConsole } from "./console.ts";
 import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
 
@@ -58,12 +61,15 @@ mount(app, [
   ...subscriptionRoutes,
   ...jobRoutes,
   ...eventRoutes,
+  ...historyRoutes,
+  ...metricRoutes,
   ...consumerRoutes,
   ...keyRoutes,
   ...clockRoutes,
 ]);
 
 mountSockets(app);
+mountConsole(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
 app.doc31("/openapi.json", {

@@ -20,6 +20,7 @@ const RECORDS: Record<keyof Records, true> = {
   sources: true,
   jobs: true,
   retained: true,
+  unsentAlerts: true,
 };
 
 const INDEXES: Record<keyof Indexes, true> = {
@@ -35,6 +36,7 @@ const INDEXES: Record<keyof Indexes, true> = {
   holds: true,
   members: true,
   exchanges: true,
+  webhooks: true,
 };
 
 export const RECORD_NAMES = Object.keys(RECORDS) as (keyof Records)[];
@@ -70,5 +72,6 @@ export function readCheckpoint(disk: Disk, id: number): Checkpoint {
     const problem = `This queue is stored in format ${checkpoint.format}, and this Foldq reads up to ${FORMAT}.`;
     throw new StorageError(`${problem} Upgrade Foldq to open it.`);
   }
-  return checkpoint;
+  // A part of the head that was added since the checkpoint was written starts empty.
+  return { ...checkpoint, head: { ...initialHead(), ...checkpoint.head } };
 }
