@@ -2,6 +2,8 @@ import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type OutputFile } from "esbuild";
 import { parse } from "smol-toml";
+// The Worker imports what this writes.
+import "./console.ts";
 
 export const root = join(import.meta.dirname, "..");
 export const dist = join(root, "dist");

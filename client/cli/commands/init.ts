@@ -23,7 +23,8 @@ async function init(folder: string): Promise<void> {
   const { root, devDependencies } = ownPackage();
   const config = await readFile(join(root, "dist/wrangler.toml"), "utf8");
   const worker = {
-    "wrangler.toml": config.replace(/^main = .*$/m, `main = "${ENTRY}"`),
+    // The package's Worker is built already.
+    "wrangler.toml": config.replace(/^main = .*$/m, `main = "${ENTRY}"`).replace(/^\[build\]\n(.+\n)*\n/m, ""),
     [ENTRY]: 'export * from "foldq/worker";\nexport { default } from "foldq/worker";\n',
   };
   await refuseOtherWorker(folder, worker);
