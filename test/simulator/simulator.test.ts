@@ -12,8 +12,11 @@ const firstSeed = Number(SEED ?? 1);
 /** Any change to the engine reshuffles what a seed does, so a few more are run if a rare situation is still missing. */
 const SPARE_RUNS = 28;
 
+/** The model knows nothing of these. test/core/moves.test.ts has random runs of its own. */
+const UNMODELLED = ["moving", "move-changed", "dedup-cleared"];
+
 const SITUATIONS = [
-  ...EVENT_TYPES,
+  ...EVENT_TYPES.filter((type) => !UNMODELLED.includes(type)),
   ...["max-receives", "expired", "rejected"].flatMap((reason) => [`dead-lettered: ${reason}`, `redriven: ${reason}`]),
   ...["purge", "unsubscribed", "retention"].map((reason) => `purged: ${reason}`),
   ...["closed", "open", "half-open"].map((state) => `breaker-changed: ${state}`),

@@ -68,6 +68,7 @@ export class Engine {
     if (!store) return command.type === "create" ? this.create(command) : queueNotFound(this.host.name);
     const turn = this.turnOn(store);
     if (!settle(turn) && mustWaitForTimers(turn, command)) return BEHIND;
+    if (command.type === "create" && command.onlyIfNew) return { created: false } as Reply<C>;
     if (command.type === "create") return decide(turn, { ...command, type: "configure" }) as Reply<C>;
     if (command.type !== "send" && command.type !== "publish" && command.type !== "offer") return decide(turn, command);
     const storageError = this.storageError(store, turn.now);

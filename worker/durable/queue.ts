@@ -1,5 +1,6 @@
 import { DurableObject } from "cloudflare:workers";
 import { directoryOf, type Env, storageLimitOf } from "../env.ts";
+import { type ReceiveForm, receiveReply } from "../wire/sqs/received.ts";
 import { Alarm } from "./alarm.ts";
 import { random, token } from "./chance.ts";
 import { Clock, type ClockSetting } from "./clock.ts";
@@ -29,7 +30,8 @@ import type { Verdict } from "./store/verify.ts";
 import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
-import { LongPolls } from "./transport/long-polls.ts";
+import { LongPolls, type WriteReply } from "./transport/long-polls.ts";
+import { Moves } from "./transport/moves.ts";
 import { Pollers } from "./transport/pollers.ts";
 import { Absences } from "./transport/sockets/absences.ts";
 import { CLOSE } from "./transport/sockets/connection.ts";
@@ -53,6 +55,8 @@ const TRIM_SLACK_MS = 60_000;
 export interface Poll {
   command: Receive;
   waitMs: number;
+  /** For a reply in SQS's form. */
+  sqs?: ReceiveForm;
 }
 
 /** One queue: a thin shell that wires the engine to storage, time and its callers. */
@@ -91,6 +95,7 @@ export class QueueObject extends DurableObject<Env> {
     },
     { dueAt: () => this.engine.agenda().checkpoint, step: () => this.runner.perform(() => this.engine.checkpoint()) },
     this.jobs,
+    new Moves(this.runner),
     new WebhookDeliveries(this.runner),
     new AlertWatch(this.runner),
     new AlertPosts(this.runner),
@@ -149,8 +154,9 @@ export class QueueObject extends DurableObject<Env> {
   override async fetch(request: Request): Promise<Response> {
     const wanted = request.headers.get(UPGRADE_HEADER);
     if (wanted) return await upgrade(this.hub, this.runner, this.name, JSON.parse(decodeURIComponent(wanted)));
-    const { command, waitMs } = await request.json<Poll>();
-    return await this.polls.receive(command, waitMs, request.signal);
+    const { command, waitMs, sqs } = await request.json<Poll>();
+    const write: WriteReply | undefined = sqs && ((result) => receiveReply(sqs, result, this.engine.now()));
+    return await this.polls.receive(command, waitMs, request.signal, write);
   }
 
   override async alarm(): Promise<void> {

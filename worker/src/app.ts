@@ -18,6 +18,7 @@ import { consumerRoutes, mountSockets } from "./api/sockets.ts";
 import { subscriptionRoutes } from "./api/subscriptions.ts";
 import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
+import { mountSqs } from "./sqs/endpoint.ts";
 
 export const app: App = new OpenAPIHono({ strict: false });
 
@@ -56,6 +57,7 @@ mount(app, [
 ]);
 
 mountSockets(app);
+mountSqs(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });
 app.doc31("/openapi.json", {

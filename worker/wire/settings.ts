@@ -1,3 +1,4 @@
+import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../durable/core/limits.ts";
 import { DELIVERY_SETTING_NAMES } from "../durable/core/settings.ts";
 import * as field from "./fields.ts";
@@ -35,6 +36,16 @@ export const deliverySettings = {
 
 const rule = field.object({ filter: field.filter, priority: field.priority.optional(), ttlMs: field.ttlMs.optional() });
 
+/** zod would drop a `__proto__` without a word. */
+function labels<V extends z.ZodType>(value: V) {
+  const error = `must be an object of strings, with names of 1 to ${LIMITS.keyBytes} bytes and none named __proto__.`;
+  const unlessProto = (input: unknown) => (Object.hasOwn(Object(input), "__proto__") ? null : input);
+  return z.preprocess(unlessProto, z.record(field.key, value, { error }));
+}
+
+const label = field.text(LIMITS.labelBytes, `a string of at most ${LIMITS.labelBytes} bytes`, () => true);
+const labelChanges = labels(field.orNull(label, "to remove it")).describe("Only those given change. Null removes one.");
+
 export const queueSettings = {
   ...deliverySettings,
   delayMs: field.delayMs,
@@ -47,10 +58,21 @@ export const queueSettings = {
   rules: field
     .list(rule, 0, LIMITS.rules)
     .describe("Defaults by topic. For each, the first rule that matches and sets it counts."),
+  tags: labels(label).describe("Your own labels. They have no effect."),
+  attributes: labels(label).describe("The SQS attributes that no other setting stands for."),
 };
 
 export const queueChanges = field
-  .object({ ...queueSettings, backoff: backoff.partial(), alerts: alertChanges }, "setting")
+  .object(
+    {
+      ...queueSettings,
+      backoff: backoff.partial(),
+      alerts: alertChanges,
+      tags: labelChanges,
+      attributes: labelChanges,
+    },
+    "setting",
+  )
   .partial()
   .openapi("QueueChanges");
 

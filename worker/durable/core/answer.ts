@@ -2,12 +2,14 @@ import { tallyCauses } from "./queries/causes.ts";
 import { describeQueue, describeSubscription, listSubscriptions } from "./queries/describe.ts";
 import { listEvents } from "./queries/events.ts";
 import { listMessages } from "./queries/messages.ts";
+import { overview } from "./queries/overview.ts";
 import type { Reading } from "./queries/reading.ts";
 import { tellStory } from "./queries/story.ts";
 
 /** Every way to look at a queue. */
 const QUERIES = {
   queue: describeQueue,
+  overview,
   subscription: describeSubscription,
   subscriptions: listSubscriptions,
   messages: listMessages,

@@ -1,9 +1,11 @@
 import { checkAlerts, settleAlert } from "./rules/alerts.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
+import { clearDedup } from "./rules/dedup.ts";
 import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
 import { offer, settleTransfers } from "./rules/forwarding.ts";
 import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
 import { ack, extend, nack, release } from "./rules/leases.ts";
+import { advanceMove, cancelMove, startMove } from "./rules/moves.ts";
 import { letGo, push, takeOver } from "./rules/push.ts";
 import { receive } from "./rules/receive.ts";
 import { dependsOnDepth, send } from "./rules/send.ts";
@@ -36,6 +38,10 @@ const RULES = {
   startJob,
   advanceJob,
   advanceDryRun,
+  startMove,
+  advanceMove,
+  cancelMove,
+  clearDedup,
   offer,
   settleTransfers,
   trim,
@@ -70,6 +76,8 @@ export function mustWaitForTimers(turn: Turn, command: Command): boolean {
     case "startJob":
     case "advanceJob":
     case "advanceDryRun":
+    case "startMove":
+    case "advanceMove":
     case "checkAlerts":
     case "offer":
       return true;

@@ -1,6 +1,6 @@
 import type { DeliveryKey, SubscriptionId } from "./keys.ts";
 import type { AlertKind, Changes, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
-import type { Breaker, Death, DeathReason, Grant, Hold, Job, Source } from "./state.ts";
+import type { Breaker, Death, DeathReason, Grant, Hold, Job, Move, Source } from "./state.ts";
 
 /** An event records an outcome, with all that was decided: folding it again decides nothing. */
 export type Event = QueueEvent | Sent | DeliveryEvent | UpkeepEvent;
@@ -66,6 +66,7 @@ export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } 
   | { type: "unblocked" }
   | { type: "expired"; outcome: DeliverySettings["onExpire"] }
   | ({ type: "dead-lettered"; receives: number; error: string | undefined } & Death)
+  | { type: "moving"; to: string; by: string }
   | { type: "forwarded"; to: string }
   | { type: "forward-refused"; to: string; error: string }
   | { type: "dropped"; reason: "drop-lowest" | "drop-oldest" | "notice" }
@@ -86,6 +87,8 @@ interface AlertChange {
 export type UpkeepEvent = { at: number } & (
   | { type: "job-advanced"; id: string; job: Job }
   | { type: "job-finished"; id: string }
+  | { type: "move-changed"; move: Move }
+  | { type: "dedup-cleared"; by: string }
   | { type: "transfers-answered"; source: string; answers: Source }
   | { type: "dead-swept"; subscription: SubscriptionId; deadSince: number | undefined }
   | { type: "retained-expired"; message: number }
@@ -125,6 +128,9 @@ const TYPES: Record<Event["type"], true> = {
   "retained-expired": true,
   "exchange-opened": true,
   "exchange-closed": true,
+  moving: true,
+  "move-changed": true,
+  "dedup-cleared": true,
   forwarded: true,
   "forward-refused": true,
   created: true,

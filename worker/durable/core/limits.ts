@@ -22,6 +22,10 @@ export const LIMITS = {
   filters: 100,
   rules: 100,
   webhooks: 100,
+  tags: 50,
+  attributes: 20,
+  /** Of a queue's tags, and of its attributes. Every checkpoint holds them. */
+  labelBytes: 32 * KIB,
   priority: 9,
   maxReceives: 1000,
   maxInFlight: 10_000,

@@ -22,6 +22,15 @@ export interface NewMessage {
   /** Keep it as its topic's last value or, if it is empty, clear that. */
   retain?: boolean;
   mqtt?: MqttFields;
+  sqs?: SqsFields;
+}
+
+/** What SQS carries from sender to receiver. The rules keep it and never read it. */
+export interface SqsFields {
+  senderId: string;
+  groupId?: string;
+  dedupId?: string;
+  traceHeader?: string;
 }
 
 /** What MQTT carries from publisher to subscriber. The rules keep it and never read it. */
@@ -55,7 +64,7 @@ export interface Message {
   sentAt: number;
   size: number;
   /** Fields that few messages have. */
-  extra: { id?: string; origin?: Origin; retain?: boolean; mqtt?: MqttFields } | undefined;
+  extra: { id?: string; origin?: Origin; retain?: boolean; mqtt?: MqttFields; sqs?: SqsFields } | undefined;
 }
 
 const NOT_ASCII = /[^\0-\x7f]/;

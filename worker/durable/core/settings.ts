@@ -62,14 +62,26 @@ export interface QueueSettings extends DeliverySettings {
   maxMessageBytes: number;
   rules: TopicRule[];
   alerts: Alerts | null;
+  tags: Labels;
+  /** What a protocol keeps about the queue. No rule reads them. */
+  attributes: Labels;
 }
 
+export type Labels = Record<string, string>;
+
+/** Null removes one. */
+export type LabelChanges = Record<string, string | null>;
+
 /** Some settings, and some parts of `backoff`. */
-export type Changes<S extends DeliverySettings> = Partial<Omit<S, "backoff" | "alerts">> & {
+export type Changes<S extends DeliverySettings> = Partial<Omit<S, "backoff" | "alerts" | "tags" | "attributes">> & {
   backoff?: Partial<Backoff>;
 };
 
-export type QueueChanges = Changes<QueueSettings> & { alerts?: Partial<Alerts> | null };
+export type QueueChanges = Changes<QueueSettings> & {
+  alerts?: Partial<Alerts> | null;
+  tags?: LabelChanges;
+  attributes?: LabelChanges;
+};
 
 export const DEFAULT_DELIVERY_SETTINGS: DeliverySettings = {
   visibilityTimeoutMs: 30_000,
@@ -96,6 +108,8 @@ export const DEFAULT_QUEUE_SETTINGS: QueueSettings = {
   maxMessageBytes: LIMITS.messageBytes,
   rules: [],
   alerts: null,
+  tags: {},
+  attributes: {},
 };
 
 export const DELIVERY_SETTING_NAMES = Object.keys(DEFAULT_DELIVERY_SETTINGS) as (keyof DeliverySettings)[];

@@ -19,6 +19,7 @@ export interface Head {
   /** Random, and the first 24 characters of every id, so that a later queue of this name shares none. */
   idPrefix: string;
   createdAt: number;
+  configuredAt?: number;
   settings: QueueSettings;
   subscriptionsMade: number;
   subscriptionCount: number;
@@ -27,6 +28,10 @@ export interface Head {
   /** `starts` are the times at which it has started lately. */
   alerts: Partial<Record<AlertKind, { isFiring: boolean; starts: number[] }>>;
   recentDeaths: [at: number, count: number][];
+  /** The dedup keys of messages before this position no longer count. */
+  dedupFrom?: number;
+  /** The latest few, newest first. Only the first can be under way. */
+  moves?: Move[];
 }
 
 /** The maps that `evolve` reads. Every checkpoint keeps them, so that the past can be opened. */
@@ -138,9 +143,9 @@ export interface Grant {
   group: SubscriptionId | undefined;
 }
 
-/** What a pushed lease has beyond any other. */
+/** What a lease has beyond any other if it was pushed, or taken under an attempt id. */
 export interface Hold {
-  /** The connection or the session that it was pushed to. */
+  /** The connection or the session that it was pushed to, or the attempt. */
   holder: string;
   bytes: number;
   /** For MQTT, where a packet id stands in for the receipt. */
@@ -185,9 +190,11 @@ export interface Delivery {
   hold: Hold | undefined;
   /** It was made for a new subscriber, from a retained message. */
   fromRetained: true | undefined;
+  /** When its first lease began. Set once that has failed, so that most deliveries never store it. */
+  firstReceivedAt: number | undefined;
 }
 
-export const DEATH_REASONS = ["max-receives", "expired", "rejected", "too-large"] as const;
+export const DEATH_REASONS = ["max-receives", "expired", "rejected", "too-large", "moved"] as const;
 export type DeathReason = (typeof DEATH_REASONS)[number];
 
 export interface Death {
@@ -262,6 +269,30 @@ export interface Job {
   began: number;
   /** The delivery key, or for `retained` the topic, from which the next step looks. */
   cursor: string;
+}
+
+/** A job that sends a subscription's ready deliveries to other queues. */
+export interface Move {
+  id: string;
+  status: "running" | "cancelling" | "completed" | "cancelled" | "failed";
+  subscription: SubscriptionId;
+  /** Undefined to return each message to the queue that it died in. */
+  to: string | undefined;
+  /** The queues that its caller may send to: names, or prefixes with a `*` after them. */
+  reach: string[];
+  perSecond: number | undefined;
+  by: string;
+  startedAt: number;
+  /** Messages sent after this position are left alone. */
+  began: number;
+  /** The delivery key from which the next step looks. Undefined once there is no more to take. */
+  cursor: string | undefined;
+  nextStepAt: number;
+  /** The deliveries that the last step put in the outbox. */
+  leaving: string[];
+  total: number;
+  moved: number;
+  error: string | undefined;
 }
 
 export interface History {

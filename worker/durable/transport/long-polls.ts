@@ -12,8 +12,11 @@ import type { Pollers } from "./pollers.ts";
 /** Each one holds a connection and a timer. */
 const MAX_WAITERS = 10_000;
 
+export type WriteReply = (result: Received[] | Refusal) => string;
+
 interface Waiter {
   command: Receive;
+  write: WriteReply;
   reply: HeldReply;
   /** While it is being served, no other is woken for the deliveries that it may take. */
   isServing: boolean;
@@ -37,11 +40,16 @@ export class LongPolls implements Listener {
   ) {}
 
   /** `waitMs` is by the wall's clock, even under the manual one. */
-  async receive(command: Receive, waitMs: number, signal: AbortSignal): Promise<Response> {
+  async receive(
+    command: Receive,
+    waitMs: number,
+    signal: AbortSignal,
+    write: WriteReply = replyText,
+  ): Promise<Response> {
     const result = await this.runner.run(command);
     if (isRefusal(result)) return errorResponse(result);
     this.pollers.note(command);
-    if (result.length > 0 || waitMs === 0) return new Response(replyText(result), { headers: JSON_HEADERS });
+    if (result.length > 0 || waitMs === 0) return new Response(write(result), { headers: JSON_HEADERS });
     if (this.waiters.size >= MAX_WAITERS) {
       return errorResponse(
         refuse("overloaded", `${MAX_WAITERS} receives are waiting already. Use fewer, each with a larger max.`),
@@ -49,6 +57,7 @@ export class LongPolls implements Listener {
     }
     const waiter: Waiter = {
       command,
+      write,
       reply: new HeldReply(signal, () => this.remove(waiter)),
       isServing: false,
       isOutOfTime: false,
@@ -107,7 +116,7 @@ export class LongPolls implements Listener {
 
   private async answer(waiter: Waiter, result: Received[] | Refusal): Promise<void> {
     this.remove(waiter);
-    const wasSent = await waiter.reply.finish(replyText(result));
+    const wasSent = await waiter.reply.finish(waiter.write(result));
     if (wasSent || isRefusal(result) || result.length === 0) return;
     await this.runner.run({ type: "release", receipts: result.map((each) => each.receipt) });
   }

@@ -8,6 +8,8 @@ import { evolveDedupForgotten, evolveTrimmed } from "./forgetting.ts";
 import { releaseRetained } from "./retained.ts";
 import { evolveConfigured, evolveSubscribed, evolveUnsubscribed, replaceSubscription } from "./subscriptions.ts";
 
+const MOVES_KEPT = 10;
+
 /** Folds one event into the state. It accepts all that the rules emit, and decides nothing. */
 export function evolve(state: Fold, event: Event): void {
   const { head } = state;
@@ -34,6 +36,7 @@ function evolveQueue(state: Fold, event: QueueEvent | Sent | UpkeepEvent): void 
       break;
     case "configured":
       evolveConfigured(state, event);
+      head.configuredAt = event.at;
       break;
     case "subscribed":
       evolveSubscribed(state, event);
@@ -60,6 +63,12 @@ function evolveQueue(state: Fold, event: QueueEvent | Sent | UpkeepEvent): void 
       break;
     case "job-finished":
       state.jobs.delete(event.id);
+      break;
+    case "move-changed":
+      head.moves = [event.move, ...(head.moves ?? []).filter(({ id }) => id !== event.move.id)].slice(0, MOVES_KEPT);
+      break;
+    case "dedup-cleared":
+      head.dedupFrom = head.seq;
       break;
     case "transfers-answered":
       state.sources.set(event.source, event.answers);

@@ -25,6 +25,7 @@ export function newDelivery(start: Start, at: number, seq: number, blocked: true
     death: undefined,
     hold: undefined,
     fromRetained: undefined,
+    firstReceivedAt: undefined,
   };
 }
 
@@ -72,6 +73,9 @@ export function transition(
       next.death = { reason: event.reason, forwardTo: event.forwardTo, forwardError: event.forwardError };
       next.error = event.error;
       return end(next, "dead", event.at);
+    case "moving":
+      next.death = { reason: "moved", forwardTo: event.to };
+      return end(next, "dead", event.at);
     case "forward-refused":
       next.death = before.death && { ...before.death, forwardError: event.error };
       return next;
@@ -99,6 +103,7 @@ function enter(next: Delivery, state: DeliveryState, at: number, until?: number,
 }
 
 function wait(next: Delivery, { at, readyAt }: { at: number; readyAt: number | undefined }): Delivery {
+  if (next.receives > 0) next.firstReceivedAt ??= next.at;
   return enter(next, readyAt === undefined ? "ready" : "delayed", at, readyAt);
 }
 
@@ -111,6 +116,7 @@ function end(next: Delivery, state: EndedState | "dead", at: number, token?: str
 function restart(next: Delivery, event: Restart & { at: number }): Delivery {
   next.entered = next.last;
   next.receives = 0;
+  next.firstReceivedAt = undefined;
   next.expiresAt = event.expiresAt;
   next.blocked = event.blocked;
   next.error = undefined;
@@ -141,5 +147,6 @@ function copyOf(delivery: Delivery): Delivery {
     death: delivery.death,
     hold: delivery.hold,
     fromRetained: delivery.fromRetained,
+    firstReceivedAt: delivery.firstReceivedAt,
   };
 }

@@ -157,6 +157,10 @@ function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefi
       return { job: event.id, kind: event.job.kind, by: event.job.by };
     case "job-finished":
       return { job: event.id };
+    case "move-changed": {
+      const { id, status, to, by, total, moved, error } = event.move;
+      return { move: id, status, to, by, total, moved, error };
+    }
     case "transfers-answered":
       return { refused: Object.keys(event.answers.refused).length };
     case "trimmed":

@@ -86,6 +86,7 @@ function deathOf({ death, receives, error, consumer }: Delivery): string {
     expired: "its TTL ended before it was acked",
     rejected: `${consumer} gave up on it`,
     "too-large": "it is too large for its consumer",
+    moved: "a move took it out of this queue",
   };
   return causes[death?.reason ?? "rejected"] + (error === undefined ? "" : `, and the last error was "${error}"`);
 }

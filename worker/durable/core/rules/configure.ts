@@ -17,6 +17,7 @@ import {
 import type { State, Subscription } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { type JobProgress, startOwnJob } from "./jobs.ts";
+import { labelsAfter } from "./labels.ts";
 import { isSame, refuseOneMore, removeSubscription, saveSubscription } from "./subscriptions.ts";
 
 export interface Create {
@@ -24,6 +25,8 @@ export interface Create {
   caller: Caller;
   name: string;
   settings: QueueChanges;
+  /** Leave a queue that exists as it is. */
+  onlyIfNew?: boolean;
 }
 
 export interface Configure {
@@ -133,11 +136,13 @@ export function refuseNotEmpty(what: string, held: number, force: boolean): Refu
 export function settingsAfter(
   queue: string,
   before: QueueSettings,
-  { alerts: wanted, ...changes }: QueueChanges,
+  { alerts: wanted, tags, attributes, ...changes }: QueueChanges,
 ): QueueSettings | Refusal {
   const alerts = endpointAfter("alerts", before.alerts, wanted);
   if (isRefusal(alerts)) return alerts;
-  return refuseForwardingToSelf(queue, changes) ?? { ...changed(before, changes), alerts };
+  const labels = labelsAfter(before, { tags, attributes });
+  if (isRefusal(labels)) return labels;
+  return refuseForwardingToSelf(queue, changes) ?? { ...changed(before, changes), alerts, ...labels };
 }
 
 /** A secret is never shown, so a change that leaves it out must keep it. */

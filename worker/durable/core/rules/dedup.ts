@@ -20,7 +20,17 @@ export function unscopedDedupKey(scoped: string): string {
 export function firstSending({ state, now }: Turn, key: string): number | undefined {
   const seen = state.dedup.get(key);
   const isFresh = seen && now < seen.until && now < seen.at + state.head.settings.dedupWindowMs;
-  return isFresh ? seen.message : undefined;
+  return isFresh && seen.message > (state.head.dedupFrom ?? 0) ? seen.message : undefined;
+}
+
+export interface ClearDedup {
+  type: "clearDedup";
+  caller: Caller;
+}
+
+/** Lets every key be used again at once. The entries go when their windows end, as usual. */
+export function clearDedup(turn: Turn, { caller }: ClearDedup): undefined {
+  turn.emit({ type: "dedup-cleared", at: turn.now, by: caller.name });
 }
 
 export function sighting({ state, now }: Turn, key: string): Sent["dedup"] {

@@ -80,7 +80,7 @@ export function offerFor(state: State, target: string): Offer {
       sentAt,
       deadAt: at,
     };
-    const message = { body, contentType, topic, headers, groupKey, priority, mqtt: extra?.mqtt };
+    const message = { body, contentType, topic, headers, groupKey, priority, mqtt: extra?.mqtt, sqs: extra?.sqs };
     transfers.push({ number: since, delivery: key, id: idOfMessage(state, seq, stored), message, origin });
   }
   return { type: "offer", source: state.head.idPrefix, transfers };
@@ -111,9 +111,11 @@ function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefin
   if (admitted.route.subscriptions.length === 0) {
     return `No subscription of ${turn.state.head.name} matches the message's topic.`;
   }
+  // A moved message starts afresh, and so may die into the same queues again.
+  const kept = origin.reason === "moved" ? undefined : origin;
   store(turn, caller, {
     ...admitted,
-    message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin } },
+    message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin: kept } },
   });
   return undefined;
 }

@@ -142,7 +142,7 @@ function purge(turn: Turn, key: DeliveryKey, by: string): void {
 }
 
 /** Gives the size of the message that it had to read. */
-function restart(turn: Turn, key: DeliveryKey, { kind, by }: Job): number {
+export function restart(turn: Turn, key: DeliveryKey, { kind, by }: Pick<Job, "kind" | "by">): number {
   const { state, now } = turn;
   const { last, death, groupKey } = deliveryAt(state, key);
   const { ttlMs, size } = must(state.message(messageOf(key)), "a message's body");

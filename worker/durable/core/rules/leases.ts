@@ -29,6 +29,8 @@ export interface Extend {
   receipts: string[];
   /** Counted from now. By default, the subscription's. */
   visibilityTimeoutMs?: number;
+  /** Succeed, and change nothing, for a lease that is over while its delivery is still live. */
+  ignoreLate?: boolean;
 }
 
 export interface Release {
@@ -125,8 +127,8 @@ export function nack(turn: Turn, { receipts, reason, delayMs, deadLetter }: Nack
   });
 }
 
-export function extend(turn: Turn, { receipts, visibilityTimeoutMs }: Extend): LeaseResult[] {
-  return onRunningLeases(turn, receipts, (key, { last, consumer }) => {
+export function extend(turn: Turn, { receipts, visibilityTimeoutMs, ignoreLate }: Extend): LeaseResult[] {
+  const results = onRunningLeases(turn, receipts, (key, { last, consumer }) => {
     const forMs = visibilityTimeoutMs ?? policyAt(turn.state, subscriptionOf(key)).visibilityTimeoutMs;
     turn.emit({
       type: "extended",
@@ -137,6 +139,9 @@ export function extend(turn: Turn, { receipts, visibilityTimeoutMs }: Extend): L
       leaseExpiresAt: turn.now + forMs,
     });
   });
+  if (!ignoreLate) return results;
+  const isLive = (receipt = "") => turn.state.live.get(parseReceipt(receipt)?.key ?? "") !== undefined;
+  return results.map((result, i) => (result === EXPIRED && isLive(receipts[i]) ? OK : result));
 }
 
 export function release(turn: Turn, { receipts, delayMs = 0 }: Release): LeaseResult[] {

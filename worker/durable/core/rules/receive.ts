@@ -8,9 +8,11 @@ import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Delivery, Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
+import { holdFor, leasesOfAttempt } from "./attempts.ts";
 import { allowance, noteSuccess, putOnTrial } from "./breaker.ts";
 import { leaveGroup } from "./groups.ts";
 import { receiptFor } from "./receipts.ts";
+import { RUN_CANDIDATES, runsFrom } from "./runs.ts";
 
 export interface Receive {
   type: "receive";
@@ -19,6 +21,10 @@ export interface Receive {
   consumer: string;
   max: number;
   visibilityTimeoutMs?: number;
+  /** With a group's head, also lease the ready deliveries behind it. */
+  runs?: boolean;
+  /** A repeat with the same one gets the same leases, renewed, for as long as they run. */
+  attemptId?: string;
 }
 
 export interface Received {
@@ -32,6 +38,8 @@ export interface Received {
   /** When its TTL ends. */
   expiresAt: number | undefined;
   fromRetained: boolean;
+  /** Undefined if that is now. */
+  firstReceivedAt: number | undefined;
 }
 
 /** Up to `max` of the deliveries that can be leased now, best first. */
@@ -46,21 +54,35 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   const named = subscriptionNamed(state, command.subscription, command.caller);
   if (isRefusal(named)) return named;
   const subscription = named.id;
-  const keys = available(state, subscription, Math.min(command.max, allowance(state, subscription, consumer)));
+  const max = Math.min(command.max, allowance(state, subscription, consumer));
+  const keys = command.runs
+    ? runsFrom(state, available(state, subscription, max + RUN_CANDIDATES), max)
+    : available(state, subscription, max);
 
   const received: Received[] = [];
   const policy = policyAt(state, subscription);
   const atMostOnce = policy.guarantee === "at-most-once";
   const leaseExpiresAt = atMostOnce ? now : now + (command.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
+  const hold = holdFor(subscription, command);
+  const earlier = hold && leasesOfAttempt(state, hold);
+  if (earlier?.length) return earlier.map((key) => renew(turn, key, leaseExpiresAt));
+
   let bytes = 0;
   for (const key of keys) {
     const lease = prepareLease(state, key, turn.token(), leaseExpiresAt);
     bytes += replyBytesOf(lease.received.message);
     if (bytes > LIMITS.replyBytes && received.length > 0) break;
-    grantLease(turn, lease, consumer, atMostOnce);
+    grantLease(turn, lease, consumer, atMostOnce, hold);
     received.push(lease.received);
   }
   return received;
+}
+
+function renew(turn: Turn, key: DeliveryKey, leaseExpiresAt: number): Received {
+  const { last, consumer, token, receives, at, firstReceivedAt = at } = deliveryAt(turn.state, key);
+  turn.emit({ type: "extended", at: turn.now, delivery: key, prev: last, consumer, leaseExpiresAt });
+  const { received } = prepareLease(turn.state, key, must(token, "a lease's token"), leaseExpiresAt);
+  return { ...received, receives, firstReceivedAt };
 }
 
 /** A lease as it would be. Nothing has changed until it is granted. */
@@ -85,6 +107,7 @@ export function prepareLease(state: State, key: DeliveryKey, token: string, leas
     leaseExpiresAt,
     expiresAt: delivery.expiresAt,
     fromRetained: delivery.fromRetained === true,
+    firstReceivedAt: delivery.firstReceivedAt,
   };
   return { key, delivery, token, received };
 }

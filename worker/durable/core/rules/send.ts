@@ -65,7 +65,7 @@ export function admit(turn: Turn, { caller, messages, from, storageError }: Omit
   let deliveries = 0;
 
   for (const wanted of messages) {
-    const { body, contentType, headers, groupKey, retain, mqtt, topic = name } = wanted;
+    const { body, contentType, headers, groupKey, retain, mqtt, sqs, topic = name } = wanted;
     const size = sizeOf(wanted);
     if (size > settings.maxMessageBytes) return tooLarge(settings, size, messages.length > 1 && admitted.length);
     const route = routes.get(topic) ?? refuseTopic(caller, topic) ?? routeOf(turn, topic, from);
@@ -75,7 +75,7 @@ export function admit(turn: Turn, { caller, messages, from, storageError }: Omit
     const { priority = route.priority, ttlMs = route.ttlMs, delayMs = settings.delayMs } = wanted;
     const isDeduplicated = wanted.dedupKey !== undefined && settings.dedupWindowMs > 0;
     const dedupKey = isDeduplicated ? scopedDedupKey(caller, wanted.dedupKey ?? "") : undefined;
-    const extra = retain || mqtt ? { retain, mqtt } : undefined;
+    const extra = retain || mqtt || sqs ? { retain, mqtt, sqs } : undefined;
     const message = { body, contentType, topic, headers, groupKey, ttlMs, sentAt: turn.now, size, extra };
     admitted.push({ message, route, priority, delayMs, dedupKey });
 

@@ -4,6 +4,7 @@ import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { countsAt, deliveryAt, policyAt, refuseOutside, subscriptionAt } from "../../core/lookups.ts";
 import { withPrefix } from "../../core/maps.ts";
+import { isAttempt } from "../../core/rules/attempts.ts";
 import { holdsOf } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { NAMESPACE } from "../../core/rules/subscriptions.ts";
@@ -107,7 +108,7 @@ function polledFacts(state: State, pollers: Pollers, leases: LeaseCounts, name: 
   return { online: isOnline, lastSeenAt, feeds, inFlight: feeds.reduce((sum, id) => sum + leases.of(id, name), 0) };
 }
 
-/** Leases taken over HTTP have no holder, so each subscription's are counted by consumer, once. */
+/** Leases taken over HTTP belong to no connection, so each subscription's are counted by consumer, once. */
 class LeaseCounts {
   private readonly counted = new Map<SubscriptionId, Map<string | undefined, unknown[]>>();
 
@@ -117,7 +118,9 @@ class LeaseCounts {
     const { state, counted } = this;
     if (!counted.has(subscription)) {
       const entries = withPrefix(state.backlog, subscription + LANE.leased, LIMITS.deliveriesPerSend);
-      const leased = entries.map(([entry]) => deliveryAt(state, deliveryInBacklog(entry))).filter(({ hold }) => !hold);
+      const leased = entries
+        .map(([entry]) => deliveryAt(state, deliveryInBacklog(entry)))
+        .filter(({ hold }) => !hold || isAttempt(hold));
       counted.set(
         subscription,
         Map.groupBy(leased, (delivery) => delivery.consumer),

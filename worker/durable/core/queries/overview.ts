@@ -1,0 +1,38 @@
+import { noCounts } from "../evolve/fold.ts";
+import { countsAt, policyAt, subscriptionNamed } from "../lookups.ts";
+import { isRefusal } from "../refusals.ts";
+import { shownSettings } from "../settings.ts";
+import type { Counts, Move } from "../state.ts";
+import type { Caller } from "../turn.ts";
+import type { Reading } from "./reading.ts";
+
+export interface GetOverview {
+  type: "overview";
+  caller: Caller;
+  subscription: string;
+}
+
+export interface Overview {
+  name: string;
+  createdAt: number;
+  configuredAt: number;
+  /** The queue's, under the subscription's own. */
+  settings: ReturnType<typeof shownSettings>;
+  counts: Counts;
+  moves: Move[];
+}
+
+/** A queue as one subscription's consumers meet it, at a cost that does not grow with the other subscriptions. */
+export function overview({ state }: Reading, { caller, subscription }: GetOverview): Overview {
+  const { name, createdAt, configuredAt = createdAt, settings, moves = [] } = state.head;
+  const named = subscriptionNamed(state, subscription, caller);
+  const id = isRefusal(named) ? undefined : named.id;
+  return {
+    name,
+    createdAt,
+    configuredAt,
+    settings: { ...shownSettings(settings), ...(id && policyAt(state, id)) },
+    counts: id ? countsAt(state, id) : noCounts(),
+    moves: id ? moves.filter((move) => move.subscription === id) : [],
+  };
+}

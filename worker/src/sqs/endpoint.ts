@@ -1,0 +1,70 @@
+import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import type { Env } from "../../env.ts";
+import { callerOf } from "../../wire/access.ts";
+import { shortened, suggestion } from "../../wire/fields.ts";
+import { type Envelope, headersOf, resultText } from "../../wire/sqs/results.ts";
+import type { App } from "../api/route.ts";
+import { refusalForThrown } from "../objects.ts";
+import { BODY_LIMITS, withBody } from "../request-body.ts";
+import { missing, sqsError, sqsErrorResponse } from "./errors.ts";
+import { labelOperations } from "./operations/labels.ts";
+import { leaseOperations } from "./operations/leases.ts";
+import { listOperations } from "./operations/lists.ts";
+import { moveOperations } from "./operations/moves.ts";
+import { queueOperations } from "./operations/queues.ts";
+import { sendOperations } from "./operations/sends.ts";
+import { readJson, readQuery } from "./protocols.ts";
+import { claimOf, refuseForgery } from "./sigv4.ts";
+
+const OPERATIONS = new Map(
+  Object.entries({
+    ...sendOperations,
+    ...leaseOperations,
+    ...queueOperations,
+    ...listOperations,
+    ...labelOperations,
+    ...moveOperations,
+  }),
+);
+
+/** At `/`, since some clients cannot use a path prefix, and at each queue's URL. */
+export function mountSqs(app: App): void {
+  app.on(["GET", "POST"], ["/", "/:account{[0-9]{12}}/:queue"], (c, next) => {
+    const isSqs = c.req.method === "POST" || c.req.query("Action") !== undefined;
+    return isSqs ? serve(c.env, c.req.raw) : next();
+  });
+}
+
+async function serve(env: Env, request: Request): Promise<Response> {
+  const protocol = request.headers.has("x-amz-target") ? "json" : "query";
+  const envelope: Envelope = { protocol, action: "", requestId: crypto.randomUUID() };
+  const outcome = await perform(env, request, envelope).catch(refusalForThrown);
+  if (outcome instanceof Response) return outcome;
+  if (isRefusal(outcome)) return sqsErrorResponse(envelope, outcome);
+  return new Response(resultText(envelope, outcome), { headers: headersOf(envelope) });
+}
+
+async function perform(env: Env, request: Request, envelope: Envelope): Promise<object | Refusal | undefined> {
+  const url = new URL(request.url);
+  const claim = await claimOf(env, request, url);
+  if (isRefusal(claim)) return claim;
+  return await withBody(request, BODY_LIMITS.json, async (body) => {
+    const target = request.headers.get("x-amz-target");
+    const asked =
+      refuseForgery(claim, request, url, body) ?? (target === null ? readQuery(url, body) : readJson(target, body));
+    if (isRefusal(asked)) return asked;
+    const { action, input } = asked;
+    const run = OPERATIONS.get(action);
+    if (!run) return action === "" ? missing("Action") : unknownAction(action);
+    envelope.action = action;
+    if (url.pathname !== "/") input.QueueUrl ??= url.pathname;
+    const { identity, region } = claim;
+    const caller = callerOf(identity);
+    return await run({ env, request, envelope, identity, caller, origin: url.origin, region }, input);
+  });
+}
+
+function unknownAction(action: string): Refusal {
+  const problem = `The action ${shortened(action)} is not valid for this endpoint.`;
+  return sqsError("InvalidAction", `${problem} ${suggestion(action, [...OPERATIONS.keys()])}`);
+}

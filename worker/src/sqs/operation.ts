@@ -1,0 +1,112 @@
+import { z } from "@hono/zod-openapi";
+import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
+import type { Overview } from "../../durable/core/queries/overview.ts";
+import { isRefusal, queueNotFound, type Refusal } from "../../durable/core/refusals.ts";
+import type { Caller } from "../../durable/core/turn.ts";
+import type { Env } from "../../env.ts";
+import { type Identity, refuseAction, refuseTopicLimited } from "../../wire/access.ts";
+import type { Action } from "../../wire/keys.ts";
+import { queueInUrl } from "../../wire/sqs/addresses.ts";
+import type { Envelope } from "../../wire/sqs/results.ts";
+import { QueueClient } from "../objects.ts";
+import { echo, invalid, invalidValue, missing } from "./errors.ts";
+
+/** A request whose signature has been checked. */
+export interface Call {
+  env: Env;
+  request: Request;
+  envelope: Envelope;
+  identity: Identity;
+  caller: Caller;
+  origin: string;
+  region: string;
+}
+
+/** A result, a refusal, a reply that is already written, or undefined for an operation with no result. */
+type Outcome = Promise<object | undefined> | Refusal;
+
+export type Operation = (call: Call, input: Record<string, unknown>) => Outcome;
+
+type Input<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
+
+/** These check only types. Ranges are checked apart, since each has its own error. */
+export const text = z.string();
+export const texts = z.array(text);
+/** Query gives numbers as text. */
+export const integer = z.preprocess(
+  (input) => (typeof input === "string" && /^-?\d+$/.test(input) ? Number(input) : input),
+  z.int(),
+);
+
+/** As its entries, since zod would drop one named `__proto__`. */
+export function mapOf<V extends z.ZodType>(value: V) {
+  const entries = (input: unknown) =>
+    input?.constructor === Array || !input || typeof input !== "object" ? null : Object.entries(input);
+  return z.preprocess(entries, z.array(z.tuple([text, value])));
+}
+
+/** An optional parameter, which some clients give as null. */
+export function maybe<S extends z.ZodType>(schema: S) {
+  return z.preprocess((input) => input ?? undefined, schema.optional()).optional();
+}
+
+/** Parameters that it does not know are ignored, as SQS does, so that newer clients go on working. */
+export function operation<Shape extends z.ZodRawShape>(
+  shape: Shape,
+  handle: (call: Call, input: Input<Shape>) => Outcome,
+): Operation {
+  const schema = z.object(shape);
+  return (call, input) => {
+    const { data, error } = schema.safeParse(input, { reportInput: true });
+    if (data) return handle(call, data);
+    const [issue] = error?.issues ?? [];
+    const parameter = echo(issue?.path.map((part) => (typeof part === "number" ? part + 1 : part)).join(".") ?? "");
+    return issue?.input === undefined ? missing(parameter) : invalid(`Parameter ${parameter} has the wrong type.`);
+  };
+}
+
+/** An operation on the queue that `QueueUrl` names. */
+export function queueOperation<Shape extends z.ZodRawShape>(
+  needs: Action,
+  shape: Shape,
+  handle: (call: Call, queue: QueueClient, input: Input<Shape>) => Outcome,
+): Operation {
+  return operation({ ...shape, QueueUrl: text }, (call, parsed) => {
+    const input = parsed as Input<Shape> & { QueueUrl: string };
+    const queue = openQueue(call, needs, queueInUrl(input.QueueUrl));
+    return isRefusal(queue) ? queue : handle(call, queue, input);
+  });
+}
+
+export function openQueue({ env, identity }: Call, needs: Action, name: string | undefined): QueueClient | Refusal {
+  if (name === undefined) return queueNotFound("that");
+  const refusal = refuseAction(identity, needs, name) ?? (needs === "admin" ? refuseTopicLimited(identity) : undefined);
+  return refusal ?? new QueueClient(env, name);
+}
+
+/** SQS knows no subscriptions, and works the default one. */
+export function overviewOf({ caller }: Call, queue: QueueClient): Promise<Overview | Refusal> {
+  return queue.read({ type: "overview", caller, subscription: DEFAULT_SUBSCRIPTION });
+}
+
+export function refuseRange(
+  parameter: string,
+  value: number | undefined,
+  min: number,
+  max: number,
+): Refusal | undefined {
+  if (value === undefined || (min <= value && value <= max)) return undefined;
+  const range = min === 0 ? `>= 0 and <= ${max}` : `between ${min} and ${max}`;
+  return invalidValue(parameter, value, `Must be ${range}, if provided.`);
+}
+
+/** For the ids of groups, deduplication and attempts. */
+export function refuseToken(parameter: string, value: string | undefined): Refusal | undefined {
+  if (value === undefined || /^[!-~]{1,128}$/.test(value)) return undefined;
+  const reason = `${parameter} can only include alphanumeric and punctuation characters. 1 to 128 in length.`;
+  return invalidValue(parameter, value, reason);
+}
+
+export function msOf(seconds: number | undefined): number | undefined {
+  return seconds === undefined ? undefined : seconds * 1000;
+}

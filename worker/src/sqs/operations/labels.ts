@@ -1,0 +1,99 @@
+import { LIMITS } from "../../../durable/core/limits.ts";
+import { byteLength } from "../../../durable/core/message.ts";
+import { isRefusal, type Refusal } from "../../../durable/core/refusals.ts";
+import type { QueueChanges } from "../../../durable/core/settings.ts";
+import { arnOf } from "../../../wire/sqs/addresses.ts";
+import { unlessEmpty } from "../../../wire/sqs/results.ts";
+import { isXmlText } from "../../../wire/sqs/xml.ts";
+import type { QueueClient } from "../../objects.ts";
+import { invalid, invalidValue, missing } from "../errors.ts";
+import { type Call, mapOf, overviewOf, queueOperation, text, texts } from "../operation.ts";
+import { objectIn } from "../queue-attributes.ts";
+
+/** Tags and permissions: both are stored and given back, and neither has any effect. */
+
+const TAG_CHARS = { key: 128, value: 256 };
+
+export const labelOperations = {
+  TagQueue: queueOperation("admin", { Tags: mapOf(text) }, (call, queue, { Tags }) => {
+    return refuseTags(Tags) ?? configure(call, queue, { tags: Object.fromEntries(Tags) });
+  }),
+
+  UntagQueue: queueOperation("admin", { TagKeys: texts }, (call, queue, { TagKeys }) => {
+    return configure(call, queue, { tags: Object.fromEntries(TagKeys.map((key) => [key, null])) });
+  }),
+
+  ListQueueTags: queueOperation("read", {}, async (call, queue) => {
+    const overview = await overviewOf(call, queue);
+    return isRefusal(overview) ? overview : { Tags: unlessEmpty(overview.settings.tags) };
+  }),
+
+  AddPermission: queueOperation(
+    "admin",
+    { Label: text, AWSAccountIds: texts, Actions: texts },
+    (call, queue, input) => {
+      const { Label: label, AWSAccountIds: accounts, Actions: actions } = input;
+      if (!/^[\w-]{1,80}$/.test(label)) return invalidValue("Label", label, "Use 1 to 80 letters, digits, - and _.");
+      if (accounts.length === 0 || actions.length === 0)
+        return missing(accounts.length === 0 ? "AWSAccountIds" : "Actions");
+      const statement = {
+        Sid: label,
+        Effect: "Allow",
+        Principal: { AWS: oneOrMany(accounts.map((account) => `arn:aws:iam::${account}:root`)) },
+        Action: oneOrMany(actions.map((action) => `SQS:${action}`)),
+        Resource: arnOf(call.region, queue.name),
+      };
+      return changeStatements(call, queue, (statements) => {
+        const isTaken = statements.some((each) => labelOf(each) === label);
+        return isTaken ? invalidValue("Label", label, "Already exists.") : [...statements, statement];
+      });
+    },
+  ),
+
+  RemovePermission: queueOperation("admin", { Label: text }, (call, queue, { Label: label }) => {
+    return changeStatements(call, queue, (statements) => {
+      const kept = statements.filter((each) => labelOf(each) !== label);
+      return kept.length < statements.length ? kept : invalidValue("Label", label, "can't find label.");
+    });
+  }),
+};
+
+export function refuseTags(tags: [string, string][]): Refusal | undefined {
+  const isSound = ([key, value]: [string, string]) => {
+    const isKey =
+      key !== "" && key !== "__proto__" && key.length <= TAG_CHARS.key && byteLength(key) <= LIMITS.keyBytes;
+    return isKey && value.length <= TAG_CHARS.value && isXmlText(`${key} ${value}`);
+  };
+  if (tags.every(isSound)) return undefined;
+  return invalid(
+    `A tag has a key of 1 to ${TAG_CHARS.key} characters and a value of up to ${TAG_CHARS.value}, all valid in XML.`,
+  );
+}
+
+async function configure({ caller }: Call, queue: QueueClient, settings: QueueChanges): Promise<Refusal | undefined> {
+  const outcome = await queue.run({ type: "configure", caller, settings });
+  return isRefusal(outcome) ? outcome : undefined;
+}
+
+async function changeStatements(
+  call: Call,
+  queue: QueueClient,
+  change: (statements: unknown[]) => unknown[] | Refusal,
+) {
+  const overview = await overviewOf(call, queue);
+  if (isRefusal(overview)) return overview;
+  const blank = { Version: "2008-10-17", Id: `${arnOf(call.region, queue.name)}/SQSDefaultPolicy` };
+  const policy: Record<string, unknown> = { ...blank, ...objectIn(overview.settings.attributes.Policy ?? "") };
+  const statements = change([policy.Statement ?? []].flat());
+  if (isRefusal(statements)) return statements;
+  const Policy = statements.length > 0 ? JSON.stringify({ ...policy, Statement: statements }) : null;
+  return await configure(call, queue, { attributes: { Policy } });
+}
+
+function labelOf(statement: unknown): unknown {
+  return (statement as { Sid?: unknown } | null)?.Sid;
+}
+
+function oneOrMany(values: string[]): string | string[] {
+  return values.length === 1 ? (values[0] ?? "") : values;
+}

@@ -1,0 +1,67 @@
+import { isRefusal, type Refusal } from "../../../durable/core/refusals.ts";
+import type { QueueEntry, QueueSearch } from "../../../durable/directory.ts";
+import { directoryOf } from "../../../env.ts";
+import { refuseAction } from "../../../wire/access.ts";
+import { NAME } from "../../../wire/fields.ts";
+import { urlOf } from "../../../wire/sqs/addresses.ts";
+import { unlessEmpty } from "../../../wire/sqs/results.ts";
+import { QueueClient, retrying } from "../../objects.ts";
+import { invalid, isNoQueue } from "../errors.ts";
+import { type Call, integer, maybe, operation, overviewOf, queueOperation, refuseRange, text } from "../operation.ts";
+
+const MAX_RESULTS = 1000;
+
+/** Each is a call to its object, and a Worker may make 1,000 of those for one request. */
+const QUEUES_SEARCHED = 500;
+
+const paging = { MaxResults: maybe(integer), NextToken: maybe(text) };
+
+interface Page {
+  names: string[];
+  /** The name to go on after. */
+  next: string | undefined;
+}
+
+export const listOperations = {
+  ListQueues: operation({ QueueNamePrefix: maybe(text), ...paging }, async (call, input) => {
+    const { QueueNamePrefix: prefix, MaxResults: limit, NextToken: after } = input;
+    const refusal = refuseAction(call.identity, "read") ?? refusePaging(limit, after);
+    if (refusal) return refusal;
+    const { names, next } = await pageOf(call, { prefix, after, limit: limit ?? MAX_RESULTS });
+    const urls = names.map((name) => urlOf(call.origin, name));
+    return { QueueUrls: unlessEmpty(urls), NextToken: limit === undefined ? undefined : next };
+  }),
+
+  ListDeadLetterSourceQueues: queueOperation("read", paging, async (call, queue, input) => {
+    const { MaxResults: limit = MAX_RESULTS, NextToken: after } = input;
+    const found = refusePaging(limit, after) ?? (await overviewOf(call, queue));
+    const sources = isRefusal(found) ? found : await sourcesOf(call, queue.name, after);
+    if (isRefusal(sources)) return sources;
+    const names = sources.names.slice(0, limit);
+    const NextToken = sources.names.length > limit ? names.at(-1) : sources.next;
+    return { queueUrls: names.map((name) => urlOf(call.origin, name)), NextToken };
+  }),
+};
+
+/** Those, among a page of the queues that the caller reaches, whose dead letters go to `target`. */
+export async function sourcesOf(call: Call, target: string, after?: string): Promise<Page | Refusal> {
+  const { names, next } = await pageOf(call, { after, limit: QUEUES_SEARCHED });
+  const overviews = await Promise.all(names.map((name) => overviewOf(call, new QueueClient(call.env, name))));
+  const failure = overviews.filter(isRefusal).find((refusal) => !isNoQueue(refusal));
+  const sources = overviews.flatMap((each) =>
+    !isRefusal(each) && each.settings.deadLetterQueue === target ? [each.name] : [],
+  );
+  return failure ?? { names: sources, next };
+}
+
+async function pageOf({ env, identity }: Call, search: QueueSearch): Promise<Page> {
+  const oneMore = { ...search, limit: search.limit + 1, patterns: identity.queues };
+  const found = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(oneMore));
+  const names = found.slice(0, search.limit).map(({ name }) => name);
+  return { names, next: found.length > search.limit ? names.at(-1) : undefined };
+}
+
+function refusePaging(limit: number | undefined, after: string | undefined): Refusal | undefined {
+  if (after && !NAME.test(after)) return invalid("Invalid NextToken value. Pass it as the page before gave it.");
+  return refuseRange("MaxResults", limit, 1, MAX_RESULTS);
+}

@@ -1,0 +1,108 @@
+import { Buffer } from "node:buffer";
+import { DEFAULT_SUBSCRIPTION } from "../../../durable/core/lookups.ts";
+import type { Overview } from "../../../durable/core/queries/overview.ts";
+import { isRefusal, type Refusal } from "../../../durable/core/refusals.ts";
+import type { Move } from "../../../durable/core/state.ts";
+import type { Action } from "../../../wire/keys.ts";
+import { arnOf, isFifo, queueInArn } from "../../../wire/sqs/addresses.ts";
+import { unlessEmpty } from "../../../wire/sqs/results.ts";
+import { QueueClient } from "../../objects.ts";
+import { invalid, isNoQueue, sqsError } from "../errors.ts";
+import { type Call, integer, maybe, openQueue, operation, overviewOf, refuseRange, text } from "../operation.ts";
+import { objectIn } from "../queue-attributes.ts";
+import { sourcesOf } from "./lists.ts";
+
+const MAX_PER_SECOND = 500;
+const MAX_RESULTS = 10;
+
+const startFields = { SourceArn: text, DestinationArn: maybe(text), MaxNumberOfMessagesPerSecond: maybe(integer) };
+
+export const moveOperations = {
+  StartMessageMoveTask: operation(startFields, async (call, input) => {
+    const { SourceArn, DestinationArn, MaxNumberOfMessagesPerSecond: perSecond } = input;
+    const source =
+      refuseRange("MaxNumberOfMessagesPerSecond", perSecond, 1, MAX_PER_SECOND) ??
+      (await queueAt(call, "admin", "SourceArn", SourceArn));
+    if (isRefusal(source)) return source;
+    const target =
+      (await refuseNoSources(call, source.name)) ??
+      (DestinationArn ? await queueAt(call, "send", "DestinationArn", DestinationArn) : undefined);
+    if (isRefusal(target)) return target;
+    if (target && isFifo(target.name) !== isFifo(source.name)) {
+      return invalid("The source and the destination must both be standard queues, or both FIFO.");
+    }
+    const started = await new QueueClient(call.env, source.name).run({
+      type: "startMove",
+      caller: call.caller,
+      subscription: DEFAULT_SUBSCRIPTION,
+      to: target?.name,
+      reach: call.identity.queues,
+      perSecond,
+    });
+    if (!isRefusal(started)) return { TaskHandle: handleOf(started.id, arnOf(call.region, source.name)) };
+    if (started.error.code !== "not_empty") return started;
+    return invalid(
+      "There is already a task running. Only one active task is allowed for a source queue arn at a given time.",
+    );
+  }),
+
+  ListMessageMoveTasks: operation({ SourceArn: text, MaxResults: maybe(integer) }, async (call, input) => {
+    const { SourceArn, MaxResults: limit = 1 } = input;
+    const source =
+      refuseRange("MaxResults", limit, 1, MAX_RESULTS) ?? (await queueAt(call, "read", "SourceArn", SourceArn));
+    if (isRefusal(source)) return source;
+    return { Results: unlessEmpty(source.moves.slice(0, limit).map((move) => taskOf(call, source.name, move))) };
+  }),
+
+  CancelMessageMoveTask: operation({ TaskHandle: text }, async (call, { TaskHandle }) => {
+    const { taskId: id, sourceArn } = objectIn(Buffer.from(TaskHandle, "base64").toString()) ?? {};
+    if (typeof id !== "string" || typeof sourceArn !== "string")
+      return invalid("Value for parameter TaskHandle is invalid.");
+    const source = await queueAt(call, "admin", "SourceArn", sourceArn);
+    if (isRefusal(source)) return source;
+    const cancelled = await new QueueClient(call.env, source.name).run({ type: "cancelMove", id });
+    if (!isRefusal(cancelled)) return { ApproximateNumberOfMessagesMoved: cancelled.moved };
+    return cancelled.error.code === "not_found"
+      ? sqsError("ResourceNotFoundException", "Task does not exist.")
+      : cancelled;
+  }),
+};
+
+async function queueAt(call: Call, needs: Action, parameter: string, arn: string): Promise<Overview | Refusal> {
+  const name = queueInArn(arn);
+  const queue = name === undefined ? invalid(`${parameter} must be a queue's ARN.`) : openQueue(call, needs, name);
+  const found = isRefusal(queue) ? queue : await overviewOf(call, queue);
+  if (!isNoQueue(found)) return found;
+  return sqsError(
+    "ResourceNotFoundException",
+    `The resource that you specified for the ${parameter} parameter doesn't exist.`,
+  );
+}
+
+/** With more queues than one search covers, the benefit of the doubt is given. */
+async function refuseNoSources(call: Call, queue: string): Promise<Refusal | undefined> {
+  const sources = await sourcesOf(call, queue);
+  if (isRefusal(sources)) return sources;
+  const isPossible = sources.names.length > 0 || sources.next !== undefined;
+  return isPossible ? undefined : invalid("Source queue must be configured as a Dead Letter Queue.");
+}
+
+/** A cancellation names no queue, so the handle must. This is the form that SQS's own have. */
+function handleOf(taskId: string, sourceArn: string): string {
+  return Buffer.from(JSON.stringify({ taskId, sourceArn })).toString("base64");
+}
+
+function taskOf({ region }: Call, queue: string, move: Move) {
+  const SourceArn = arnOf(region, queue);
+  return {
+    TaskHandle: move.status === "running" ? handleOf(move.id, SourceArn) : undefined,
+    Status: move.status.toUpperCase(),
+    SourceArn,
+    DestinationArn: move.to && arnOf(region, move.to),
+    MaxNumberOfMessagesPerSecond: move.perSecond,
+    ApproximateNumberOfMessagesMoved: move.moved,
+    ApproximateNumberOfMessagesToMove: move.total,
+    FailureReason: move.status === "failed" ? move.error : undefined,
+    StartedTimestamp: move.startedAt,
+  };
+}

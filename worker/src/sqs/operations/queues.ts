@@ -1,0 +1,120 @@
+import { DEFAULT_SUBSCRIPTION } from "../../../durable/core/lookups.ts";
+import { isRefusal, queueNotFound, type Refusal } from "../../../durable/core/refusals.ts";
+import type { QueueChanges } from "../../../durable/core/settings.ts";
+import { LIVE_STATES } from "../../../durable/core/state.ts";
+import { refuseQueue } from "../../../wire/access.ts";
+import { NAME } from "../../../wire/fields.ts";
+import { isFifo, urlOf } from "../../../wire/sqs/addresses.ts";
+import { unlessEmpty } from "../../../wire/sqs/results.ts";
+import { QueueClient } from "../../objects.ts";
+import { invalid, invalidValue, isNoQueue, sqsError } from "../errors.ts";
+import {
+  type Call,
+  mapOf,
+  maybe,
+  openQueue,
+  operation,
+  overviewOf,
+  queueOperation,
+  text,
+  texts,
+} from "../operation.ts";
+import {
+  attributesOf,
+  changesFor,
+  firstDifference,
+  isAttribute,
+  settingsOfNew,
+  unknownAttribute,
+} from "../queue-attributes.ts";
+import { refuseTags } from "./labels.ts";
+
+const labels = maybe(mapOf(text));
+
+export const queueOperations = {
+  // JSON spells this operation's tags in lower case, and Query does not.
+  CreateQueue: operation({ QueueName: text, Attributes: labels, tags: labels, Tags: labels }, async (call, input) => {
+    const { QueueName: name, Attributes: attributes = [], tags = input.Tags ?? [] } = input;
+    const queue = refuseName(name, attributes) ?? refuseTags(tags) ?? openQueue(call, "admin", name);
+    if (isRefusal(queue)) return queue;
+    const changes = await checkedChanges(call, name, attributes);
+    if (isRefusal(changes)) return changes;
+    const settings = { ...settingsOfNew(name), ...changes, tags: Object.fromEntries(tags) };
+    const outcome = await queue.create({ type: "create", caller: call.caller, name, settings, onlyIfNew: true });
+    if (isRefusal(outcome)) return outcome;
+    const refusal = outcome.created ? undefined : await refuseDifference(call, queue, attributes);
+    return refusal ?? { QueueUrl: urlOf(call.origin, name) };
+  }),
+
+  // Any key that reaches the queue may ask, since every client does before it sends or receives.
+  GetQueueUrl: operation({ QueueName: text }, async (call, { QueueName: name }) => {
+    if (!NAME.test(name)) return queueNotFound(name);
+    const found = refuseQueue(call.identity, name) ?? (await overviewOf(call, new QueueClient(call.env, name)));
+    return isRefusal(found) ? found : { QueueUrl: urlOf(call.origin, name) };
+  }),
+
+  GetQueueAttributes: queueOperation("read", { AttributeNames: maybe(texts) }, async (call, queue, input) => {
+    const { AttributeNames: names = [] } = input;
+    const unknown = names.find((name) => name !== "All" && !isAttribute(name));
+    const overview = unknown === undefined ? await overviewOf(call, queue) : unknownAttribute(unknown);
+    if (isRefusal(overview)) return overview;
+    const all = Object.entries(attributesOf(call.region, overview));
+    const wanted = all.filter(([name]) => names.includes("All") || names.includes(name));
+    return { Attributes: unlessEmpty(Object.fromEntries(wanted)) };
+  }),
+
+  SetQueueAttributes: queueOperation("admin", { Attributes: mapOf(text) }, async (call, queue, { Attributes }) => {
+    const settings = await checkedChanges(call, queue.name, Attributes);
+    const outcome = isRefusal(settings)
+      ? settings
+      : await queue.run({ type: "configure", caller: call.caller, settings });
+    return isRefusal(outcome) ? outcome : undefined;
+  }),
+
+  PurgeQueue: queueOperation("admin", {}, async ({ caller }, queue) => {
+    const job = { subscription: DEFAULT_SUBSCRIPTION, states: [...LIVE_STATES], selector: {}, dryRun: false };
+    const outcome = await queue.runJob({ type: "startJob", caller, kind: "purge", ...job });
+    if (isRefusal(outcome)) return outcome;
+    return isFifo(queue.name) ? await queue.run({ type: "clearDedup", caller }) : undefined;
+  }),
+
+  DeleteQueue: queueOperation("admin", {}, (_, queue) => queue.destroy(true)),
+};
+
+function refuseName(name: string, attributes: [string, string][]): Refusal | undefined {
+  const wantsFifo = attributes.some(
+    ([attribute, value]) => attribute === "FifoQueue" && value.toLowerCase() === "true",
+  );
+  if (name.length <= 80 && (wantsFifo ? /^[\w-]+\.fifo$/ : /^[\w-]+$/).test(name)) return undefined;
+  return invalid(
+    "A queue's name is 1 to 80 letters, digits, hyphens and underscores. It ends in .fifo if, and only if, FifoQueue is true.",
+  );
+}
+
+async function checkedChanges(
+  call: Call,
+  name: string,
+  attributes: [string, string][],
+): Promise<QueueChanges | Refusal> {
+  const changes = changesFor(name, attributes);
+  if (isRefusal(changes) || !changes.deadLetterQueue) return changes;
+  const target = openQueue(call, "send", changes.deadLetterQueue);
+  const found = isRefusal(target) ? target : await overviewOf(call, target);
+  const refuse = (reason: string) =>
+    invalidValue("RedrivePolicy", new Map(attributes).get("RedrivePolicy") ?? "", reason);
+  if (isRefusal(found)) return isNoQueue(found) ? refuse("Dead letter target does not exist.") : found;
+  return isFifo(found.name) === isFifo(name)
+    ? changes
+    : refuse("Dead-letter queue must be same type of queue as the source.");
+}
+
+async function refuseDifference(call: Call, queue: QueueClient, attributes: [string, string][]) {
+  const overview = await overviewOf(call, queue);
+  if (isRefusal(overview)) return overview;
+  const different = firstDifference(overview, attributes);
+  if (different === undefined) return undefined;
+  return sqsError(
+    "QueueNameExists",
+    `A queue already exists with the same name and a different value for attribute ${different}`,
+  );
+}

@@ -1,0 +1,163 @@
+import { z } from "@hono/zod-openapi";
+import { LIMITS } from "../../../durable/core/limits.ts";
+import { byteLength, type NewMessage, sizeOf } from "../../../durable/core/message.ts";
+import { isRefusal, type Refusal } from "../../../durable/core/refusals.ts";
+import type { Labels } from "../../../durable/core/settings.ts";
+import { isFifo, sequenceNumberOf } from "../../../wire/sqs/addresses.ts";
+import { md5, md5OfAttributes, sha256 } from "../../../wire/sqs/digests.ts";
+import { isXmlText } from "../../../wire/sqs/xml.ts";
+import type { QueueClient } from "../../objects.ts";
+import { batchResult, refuseBatch } from "../batches.ts";
+import { invalid, invalidValue, missing, sqsError } from "../errors.ts";
+import { headersFrom, isTraceHeader, messageAttributes, traceHeaderFrom } from "../message-attributes.ts";
+import {
+  type Call,
+  integer,
+  maybe,
+  msOf,
+  overviewOf,
+  queueOperation,
+  refuseRange,
+  refuseToken,
+  text,
+} from "../operation.ts";
+import { SECONDS } from "../queue-attributes.ts";
+
+const fields = {
+  MessageBody: maybe(text),
+  DelaySeconds: maybe(integer),
+  MessageAttributes: maybe(messageAttributes),
+  MessageSystemAttributes: maybe(messageAttributes),
+  MessageGroupId: maybe(text),
+  MessageDeduplicationId: maybe(text),
+};
+
+type Entry = z.output<z.ZodObject<typeof fields>>;
+
+/** A message that is fit to send, and the digests that its sender will check. */
+interface Draft {
+  message: NewMessage;
+  digests: object;
+}
+
+export const sendOperations = {
+  SendMessage: queueOperation("send", fields, async (call, queue, entry) => {
+    const outcomes = await sendAll(call, queue, [entry], false);
+    return isRefusal(outcomes) ? outcomes : outcomes[0];
+  }),
+
+  SendMessageBatch: queueOperation(
+    "send",
+    { Entries: maybe(z.array(z.object({ Id: text, ...fields }))) },
+    async (call, queue, { Entries: entries = [] }) => {
+      const outcomes = refuseBatch("SendMessageBatch", entries) ?? (await sendAll(call, queue, entries, true));
+      return isRefusal(outcomes) ? outcomes : batchResult(entries, outcomes);
+    },
+  ),
+};
+
+/** Gives a result or a refusal for each entry, unless the whole call is refused. */
+async function sendAll(
+  call: Call,
+  queue: QueueClient,
+  entries: Entry[],
+  isBatch: boolean,
+): Promise<object[] | Refusal> {
+  // A standard queue needs no look at its settings first.
+  const fifo = isFifo(queue.name) ? await overviewOf(call, queue) : undefined;
+  if (isRefusal(fifo)) return fifo;
+  const attributes = fifo?.settings.attributes;
+  const incomplete = attributes && entries.map((entry) => refuseIncomplete(entry, attributes)).find(isRefusal);
+  if (incomplete) return isBatch ? invalid(incomplete.error.message) : incomplete;
+
+  const drafts = entries.map((entry) => draftOf(call, entry, attributes));
+  const bytes = drafts.reduce((sum, draft) => sum + (isRefusal(draft) ? 0 : sizeOf(draft.message)), 0);
+  if (isBatch && bytes > LIMITS.messageBytes) {
+    const problem = `Batch requests cannot be longer than ${LIMITS.messageBytes} bytes. You have sent ${bytes} bytes.`;
+    return sqsError("BatchRequestTooLong", problem);
+  }
+  const outcomes = await store(call, queue, drafts);
+  if (!isRefusal(outcomes) || outcomes.error.code !== "too_large") return outcomes;
+
+  // The core refuses a whole batch for one message that is too large, where SQS fails that entry alone.
+  const overview = await overviewOf(call, queue);
+  if (isRefusal(overview)) return overview;
+  const { maxMessageBytes } = overview.settings;
+  const tooLarge = invalid(
+    `One or more parameters are invalid. Reason: Message must be shorter than ${maxMessageBytes} bytes.`,
+  );
+  const fitting = drafts.map((draft) =>
+    isRefusal(draft) || sizeOf(draft.message) <= maxMessageBytes ? draft : tooLarge,
+  );
+  return await store(call, queue, fitting);
+}
+
+async function store({ caller }: Call, queue: QueueClient, drafts: (Draft | Refusal)[]): Promise<object[] | Refusal> {
+  const messages = drafts.flatMap((draft) => (isRefusal(draft) ? [] : [draft.message]));
+  const results = await queue.run({ type: "send", caller, messages });
+  if (isRefusal(results)) return results;
+  const ids = results.map(({ id }) => id);
+  return drafts.map((draft) => {
+    if (isRefusal(draft)) return draft;
+    const id = ids.shift() ?? "";
+    const SequenceNumber = isFifo(queue.name) ? sequenceNumberOf(Number.parseInt(id.slice(-12), 16)) : undefined;
+    return { MessageId: id, ...draft.digests, SequenceNumber };
+  });
+}
+
+function refuseIncomplete(entry: Entry, fifo: Labels): Refusal | undefined {
+  if (entry.MessageGroupId === undefined) return missing("MessageGroupId");
+  if (entry.MessageDeduplicationId !== undefined || fifo.ContentBasedDeduplication === "true") return undefined;
+  return invalid(
+    "The queue should either have ContentBasedDeduplication enabled or MessageDeduplicationId provided explicitly",
+  );
+}
+
+/** `fifo` is the queue's attributes, if it is a FIFO queue. */
+function draftOf({ request, identity }: Call, entry: Entry, fifo: Labels | undefined): Draft | Refusal {
+  const { MessageBody: body = "", MessageGroupId: groupId } = entry;
+  const headers = refuseEntry(entry, fifo !== undefined) ?? headersFrom(entry.MessageAttributes);
+  if (isRefusal(headers)) return headers;
+  const trace = traceHeaderFrom(entry.MessageSystemAttributes);
+  if (isRefusal(trace)) return trace;
+
+  const traced = String(trace?.value ?? request.headers.get("x-amzn-trace-id") ?? "");
+  const traceHeader = traced && isTraceHeader(traced) ? traced : undefined;
+  const sqs = { senderId: identity.id, traceHeader };
+  const message: NewMessage = { body, headers: headers.length > 0 ? headers : undefined };
+  if (fifo) {
+    const dedupId = entry.MessageDeduplicationId ?? sha256(body);
+    const dedupKey = fifo.DeduplicationScope === "messageGroup" ? keyInGroup(`${groupId} ${dedupId}`) : dedupId;
+    Object.assign(message, { groupKey: groupId, dedupKey, sqs: { ...sqs, dedupId } });
+  } else {
+    // On a standard queue a group does not order, so it is no `groupKey`.
+    Object.assign(message, { delayMs: msOf(entry.DelaySeconds), sqs: { ...sqs, groupId } });
+  }
+  const digests = {
+    MD5OfMessageBody: md5(body),
+    MD5OfMessageAttributes: md5OfAttributes(headers),
+    MD5OfMessageSystemAttributes: trace && md5OfAttributes([trace]),
+  };
+  return { message, digests };
+}
+
+function keyInGroup(key: string): string {
+  return byteLength(key) > LIMITS.keyBytes ? sha256(key) : key;
+}
+
+function refuseEntry(entry: Entry, isInFifo: boolean): Refusal | undefined {
+  const { MessageBody: body, DelaySeconds: delay, MessageDeduplicationId: dedupId } = entry;
+  const notForQueue = "The request include parameter that is not valid for this queue type.";
+  if (!body) return missing("MessageBody");
+  if (!isXmlText(body)) {
+    const allowed = "#x9 | #xA | #xD | #x20 to #xD7FF | #xE000 to #xFFFD | #x10000 to #x10FFFF";
+    return sqsError("InvalidMessageContents", `Invalid characters found. Valid unicode characters are ${allowed}`);
+  }
+  if (isInFifo && delay) return invalidValue("DelaySeconds", delay, notForQueue);
+  if (!isInFifo && dedupId !== undefined) return invalidValue("MessageDeduplicationId", dedupId, notForQueue);
+  return (
+    refuseRange("DelaySeconds", delay, 0, SECONDS.delay) ??
+    refuseToken("MessageGroupId", entry.MessageGroupId) ??
+    refuseToken("MessageDeduplicationId", dedupId)
+  );
+}

@@ -1,0 +1,111 @@
+import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import { decodeUtf8, parseJson } from "../../wire/json.ts";
+import { sqsError } from "./errors.ts";
+
+/** A request in either protocol, with its input in the shape that JSON gives it. */
+export interface Asked {
+  action: string;
+  input: Record<string, unknown>;
+}
+
+export function readJson(target: string, body: Uint8Array): Asked | Refusal {
+  const json = parseJson(body);
+  if (isRefusal(json)) return sqsError("SerializationException", json.error.message);
+  const { value } = json;
+  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+    return sqsError("SerializationException", "The request's body must be a JSON object.");
+  }
+  return { action: target.replace(/^AmazonSQS\./, ""), input: value as Asked["input"] };
+}
+
+/** The largest batch has some 400. */
+const MAX_FIELDS = 1000;
+const MAX_NAME_PARTS = 8;
+
+/** JSON's name for each list whose items Query numbers. */
+const LISTS = new Map([
+  ["AttributeName", "AttributeNames"],
+  ["MessageAttributeName", "MessageAttributeNames"],
+  ["MessageSystemAttributeName", "MessageSystemAttributeNames"],
+  ["TagKey", "TagKeys"],
+  ["AWSAccountId", "AWSAccountIds"],
+  ["ActionName", "Actions"],
+  ["SendMessageBatchRequestEntry", "Entries"],
+  ["DeleteMessageBatchRequestEntry", "Entries"],
+  ["ChangeMessageVisibilityBatchRequestEntry", "Entries"],
+]);
+
+const MAPS = new Map([
+  ["Attribute", "Attributes"],
+  ["MessageAttribute", "MessageAttributes"],
+  ["MessageSystemAttribute", "MessageSystemAttributes"],
+  ["Tag", "Tags"],
+]);
+
+/** Form fields, split at their dots. */
+interface Field {
+  text?: string;
+  parts: Map<string, Field>;
+}
+
+export function readQuery(url: URL, body: Uint8Array): Asked | Refusal {
+  const form = decodeUtf8(body);
+  const pairs = form === undefined ? undefined : pairsOf(`${url.search.slice(1)}&${form}`);
+  if (!pairs) {
+    return sqsError("MalformedQueryString", `The form must be at most ${MAX_FIELDS} fields of percent-encoded UTF-8.`);
+  }
+  const root: Field = { parts: new Map() };
+  for (const [name, text] of pairs) {
+    let field = root;
+    for (const part of name.split(".", MAX_NAME_PARTS)) {
+      const next = field.parts.get(part) ?? { parts: new Map() };
+      field.parts.set(part, next);
+      field = next;
+    }
+    field.text = text;
+  }
+  return { action: root.parts.get("Action")?.text ?? "", input: structureOf(root) };
+}
+
+/** URLSearchParams would put U+FFFD for a bad byte, and the message would be stored changed. */
+function pairsOf(form: string): [string, string][] | undefined {
+  const fields = form.split("&", MAX_FIELDS + 1);
+  if (fields.length > MAX_FIELDS) return undefined;
+  const decoded = (text: string) => decodeURIComponent(text.replaceAll("+", " "));
+  try {
+    return fields.map((field) => {
+      const end = field.includes("=") ? field.indexOf("=") : field.length;
+      return [decoded(field.slice(0, end)), decoded(field.slice(end + 1))];
+    });
+  } catch {
+    return undefined;
+  }
+}
+
+function structureOf({ parts }: Field): Asked["input"] {
+  const members = [...parts].flatMap(([name, field]): [string, unknown][] => {
+    const list = LISTS.get(name);
+    if (list) return [[list, itemsOf(field).map(contentOf)]];
+    const map = MAPS.get(name);
+    if (map) return [[map, Object.fromEntries(itemsOf(field).map(entryOf))]];
+    // botocore writes an empty list as its JSON name with no value.
+    return field.text === "" && [...LISTS.values()].includes(name) ? [] : [[name, contentOf(field)]];
+  });
+  return Object.fromEntries(members);
+}
+
+function contentOf(field: Field): unknown {
+  return field.parts.size > 0 ? structureOf(field) : field.text;
+}
+
+/** A lone item may go without its number. */
+function itemsOf(field: Field): Field[] {
+  const numbered = [...field.parts].filter(([part]) => /^\d+$/.test(part));
+  if (numbered.length === 0) return field.text || field.parts.size > 0 ? [field] : [];
+  return numbered.sort(([a], [b]) => Number(a) - Number(b)).map(([, item]) => item);
+}
+
+function entryOf({ parts }: Field): [string, unknown] {
+  const value = parts.get("Value");
+  return [(parts.get("Name") ?? parts.get("Key"))?.text ?? "", value ? contentOf(value) : ""];
+}
