@@ -14,7 +14,7 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/workerd/**", "test/firmware/**"],
+          exclude: ["test/workerd/**", "test/firmware/**", "test/sqs/aws/**"],
           globalSetup: "test/support/build.ts",
           ...timeouts,
         },

@@ -75,3 +75,14 @@ test("a credential bound to a client id has keys of its own", () => {
   expect(isDuplicate(undefined, "2:d123")).toBe(false);
   expect(isDuplicate("d1", "23")).toBe(true);
 });
+
+test("clearing lets a key be used again, and then it counts again", () => {
+  const queue = givenQueue();
+  queue.send("first", { dedupKey: "k" });
+  queue.run({ type: "clearDedup" });
+  queue.restart();
+  const { id, duplicate } = queue.send("second", { dedupKey: "k" });
+
+  expect(duplicate).toBe(false);
+  expect(queue.send("third", { dedupKey: "k" })).toMatchObject({ id, duplicate: true });
+});

@@ -51,6 +51,13 @@ test("a full target leaves it dead with the cause, even if the offer is repeated
   expect(source.redrive()).toBe(1);
 });
 
+test("one that stands at the same position in both logs is found once", () => {
+  const { source, target, kill } = givenPair();
+  const [{ id }] = kill("poison");
+  forward(source, target);
+  expect(target.read({ type: "story", id, subscription: "*", consumersOf: () => [] }).deliveries).toHaveLength(1);
+});
+
 test("a target that would not route it refuses it", () => {
   const { source, target, kill } = givenPair();
   target.subscribe("default", { filters: ["other"] });

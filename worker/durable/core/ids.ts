@@ -31,5 +31,6 @@ export function positionsOf(state: State, id: string): number[] {
   const forwarded = withPrefix(state.foreignPositions, id, LIMITS.batch);
   const positions = forwarded.map(([key]) => numberAt(key, key.length - NUMBER_WIDTH));
   const own = Number.parseInt(id.slice(-12), 16);
-  return id === idAt(state, own) ? [own, ...positions] : positions;
+  // A forwarded message can happen to stand where it stood in its source.
+  return id === idAt(state, own) && !positions.includes(own) ? [own, ...positions] : positions;
 }

@@ -43,6 +43,8 @@ export const leaseRoutes = [
       waitMs: field.integer(0, LIMITS.waitMs).default(0),
       visibilityTimeoutMs: field.visibilityTimeoutMs.optional(),
       consumer: field.key.optional().describe("By default, the key's name."),
+      runs: field.flag.optional().describe("With a group's first delivery, also lease the ready ones behind it."),
+      attemptId: field.key.optional().describe("A repeat gets the same leases, renewed, for as long as they run."),
     }),
     reply: z.object({ messages: z.array(replies.received) }),
     handle({ queue, caller, request, query, body }) {

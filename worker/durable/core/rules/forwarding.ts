@@ -8,6 +8,7 @@ import type { NewMessage, Origin } from "../message.ts";
 import { isRefusal } from "../refusals.ts";
 import type { State } from "../state.ts";
 import type { Turn } from "../turn.ts";
+import { takeBack } from "./moves.ts";
 import { admit, store } from "./send.ts";
 
 /**
@@ -128,5 +129,6 @@ export function settleTransfers(turn: Turn, { source, answers }: SettleTransfers
     if (delivery?.since !== number || !isForwarding(delivery)) continue;
     const about = { at: turn.now, delivery: key, prev: delivery.last, to: delivery.death?.forwardTo ?? "" };
     turn.emit(refusal ? { type: "forward-refused", ...about, error: refusal } : { type: "forwarded", ...about });
+    if (refusal && delivery.death?.reason === "moved") takeBack(turn, key, refusal);
   }
 }

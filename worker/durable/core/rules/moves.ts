@@ -1,6 +1,6 @@
 import { ownId } from "../ids.ts";
 import { isForwarding } from "../indexes.ts";
-import { messageOf, numberKey } from "../keys.ts";
+import { type DeliveryKey, messageOf, numberKey } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { countsAt, deliveryAt, findDelivery, subscriptionNamed } from "../lookups.ts";
 import { must } from "../maps.ts";
@@ -92,8 +92,8 @@ export function cancelMove(turn: Turn, { id }: CancelMove): { moved: number } | 
 export function advanceMove(turn: Turn, _: AdvanceMove): undefined {
   const before = moveUnderWay(turn.state);
   if (!before || (nextMoveStepAt(turn.state) ?? Infinity) > turn.now) return;
-  const move = { ...before };
-  countArrivals(turn, move);
+  const arrived = before.leaving.filter((key) => hasArrived(turn.state, key));
+  const move: Move = { ...before, moved: before.moved + arrived.length, leaving: [] };
   if (!turn.state.subscriptions.get(move.subscription)) move.cursor = undefined;
   if (move.cursor !== undefined && move.nextStepAt <= turn.now) takeMore(turn, move, move.cursor);
   if (move.cursor === undefined && move.leaving.length === 0) {
@@ -102,18 +102,17 @@ export function advanceMove(turn: Turn, _: AdvanceMove): undefined {
   save(turn, move);
 }
 
-/** A delivery that was refused is ready here again, and ends the move. */
-function countArrivals(turn: Turn, move: Move): void {
-  for (const key of move.leaving) {
-    // With a very short history, one that was forwarded may be forgotten already.
-    const { state = "forwarded", death } = findDelivery(turn.state, key) ?? {};
-    if (state === "forwarded") move.moved += 1;
-    if (state !== "dead" || death?.reason !== "moved") continue;
-    if (turn.state.subscriptions.get(move.subscription)) restart(turn, key, { kind: "redrive", by: move.by });
-    move.error = death.forwardError;
-    move.cursor = undefined;
-  }
-  move.leaving = [];
+/** A delivery that its target refused is ready here again at once, before retention could purge it. The move ends. */
+export function takeBack(turn: Turn, key: DeliveryKey, error: string): void {
+  const move = moveUnderWay(turn.state);
+  if (!move || !turn.state.subscriptions.get(move.subscription)) return;
+  restart(turn, key, { kind: "redrive", by: move.by });
+  if (move.error !== error) save(turn, { ...move, error, cursor: undefined });
+}
+
+/** With a very short history, one that was forwarded may be forgotten already. */
+function hasArrived(state: State, key: DeliveryKey): boolean {
+  return (findDelivery(state, key)?.state ?? "forwarded") === "forwarded";
 }
 
 function takeMore(turn: Turn, move: Move, from: string): void {

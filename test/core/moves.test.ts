@@ -1,0 +1,129 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { offerFor, targetsOf } from "../../worker/durable/core/rules/forwarding.ts";
+import { nextMoveStepAt } from "../../worker/durable/core/rules/moves.ts";
+import { givenQueue, many, refusal, TINY } from "../support/given-queue.ts";
+
+/** Queues a and b, whose messages have all died into the morgue. */
+function givenMorgue(dead, tuning?) {
+  const morgue = givenQueue({}, { name: "morgue", tuning });
+  const [a, b] = ["a", "b"].map((name) => givenQueue({ deadLetterQueue: "morgue" }, { name }));
+  const queues = { morgue, a, b };
+  const forward = (source, { isAnswered = true } = {}) => {
+    for (const target of targetsOf(source.engine.state)) {
+      const offer = offerFor(source.engine.state, target);
+      const answers = queues[target].run(offer);
+      if (isAnswered) source.run({ type: "settleTransfers", source: offer.source, answers });
+    }
+  };
+  const kill = (queue) => {
+    while (queue.counts().ready > 0) queue.rejectAll();
+    while (queue.counts().dead > 0) forward(queue);
+  };
+  for (const [name, messages] of Object.entries(dead)) {
+    queues[name].sendAll(messages);
+    kill(queues[name]);
+  }
+  const step = () => morgue.run({ type: "advanceMove" });
+  const latest = () => morgue.read({ type: "overview", subscription: "default" }).moves[0];
+  return {
+    ...queues,
+    forward,
+    kill,
+    step,
+    latest,
+    start: (options = {}) => morgue.run({ type: "startMove", subscription: "default", reach: ["*"], ...options }),
+    /** Does all that is due. */
+    work() {
+      for (forward(morgue); nextMoveStepAt(morgue.engine.state) <= morgue.now; forward(morgue)) step();
+      return latest();
+    },
+  };
+}
+
+test("a move returns each message to its own source, under its id, and it can die into the same queue again", () => {
+  const { morgue, a, b, start, work, kill } = givenMorgue({ a: ["a1"], b: many(250) });
+  const [{ id }] = morgue.messages();
+  start();
+
+  expect(work()).toMatchObject({ status: "completed", total: 251, moved: 251 });
+  expect(b.drain()).toEqual(many(250));
+  expect(a.messages({ states: ["ready"] })).toMatchObject([{ id, body: "a1", receives: 0 }]);
+  expect(morgue.counts()).toMatchObject({ ready: 0, forwarded: 251, deadLettered: 0 });
+  kill(a);
+  expect(morgue.receive()).toMatchObject({ id, body: "a1" });
+});
+
+test("it leaves what is leased, what is behind that in its group, and what came after it began", () => {
+  const grouped = ["g1", "g2", "h1", "h2"].map((body) => ({ body, groupKey: body[0] }));
+  const { morgue, b, start, work } = givenMorgue({ a: grouped });
+  const held = morgue.receive();
+  start({ to: "b" });
+  morgue.send("later");
+  work();
+
+  expect(b.drain()).toEqual(["h1", "h2"]);
+  morgue.ack(held);
+  expect(morgue.drain()).toEqual(["g2", "later"]);
+});
+
+test("it keeps to its rate, allows no second move, and can be cancelled", () => {
+  const { morgue, a, start, work, step, latest } = givenMorgue({ a: many(10) });
+  const { id } = start({ perSecond: 2 });
+  expect(start()).toMatchObject(refusal("not_empty"));
+  morgue.advance(1000);
+  expect(work().moved).toBe(2);
+  morgue.advance(1000);
+  step();
+
+  expect(morgue.run({ type: "cancelMove", id })).toEqual({ moved: 2 });
+  expect(latest().status).toBe("cancelling");
+  expect(work()).toMatchObject({ status: "cancelled", moved: 4 });
+  expect([...a.drain(), ...morgue.drain()]).toEqual(many(10));
+  expect(morgue.run({ type: "cancelMove", id })).toMatchObject(refusal("not_found"));
+});
+
+test("a message that the target refuses is ready again, and the move fails with the cause", () => {
+  const { morgue, a, start, work } = givenMorgue({ a: many(3) });
+  a.configure({ maxDepth: 1 });
+  morgue.configure({ deadRetentionMs: 0 });
+  start();
+
+  expect(work()).toMatchObject({ status: "failed", moved: 1, error: expect.stringContaining("maxDepth") });
+  expect(morgue.drain()).toEqual(["m1", "m2"]);
+});
+
+test("a message with no source, or with one out of the caller's reach, stays", () => {
+  const { morgue, a, start, work } = givenMorgue({ a: ["a1"], b: ["b1"] });
+  morgue.send("own");
+  start({ reach: ["a", "morgue*"] });
+
+  expect(work()).toMatchObject({ status: "failed", moved: 1 });
+  expect([a.drain(), morgue.drain()]).toEqual([["a1"], ["b1", "own"]]);
+});
+
+test("whatever crashes and whichever answers are lost, each message moves exactly once", () => {
+  const acts = fc.array(fc.constantFrom("step", "crash", "lost step", "offer", "lost answer", "wait"), {
+    size: "medium",
+  });
+  fc.assert(
+    fc.property(acts, (chosen) => {
+      const { morgue, a, b, start, step, forward, work, latest } = givenMorgue({ a: many(7), b: many(5) }, TINY);
+      start({ perSecond: 3 });
+      const act = {
+        step,
+        crash: () => morgue.restart(),
+        "lost step": () => [morgue.engine.run({ type: "advanceMove" }), morgue.restart()],
+        offer: () => forward(morgue),
+        "lost answer": () => forward(morgue, { isAnswered: false }),
+        wait: () => morgue.advance(1000),
+      };
+      for (const name of chosen) act[name]();
+      while (work().status === "running") morgue.advance(1000);
+
+      expect(latest()).toMatchObject({ status: "completed", moved: 12 });
+      expect([a.drain(), b.drain(), morgue.drain()]).toEqual([many(7), many(5), []]);
+    }),
+    { numRuns: 50 },
+  );
+});

@@ -1,0 +1,202 @@
+import { once } from "node:events";
+import { request } from "node:http";
+import { Consumer } from "sqs-consumer";
+import { expect, test } from "vitest";
+import { bodiesOf, EVERYTHING, sqsError, useSqs } from "./served.ts";
+
+const server = useSqs({ manualClock: true });
+const FIFO = { FifoQueue: "true", ContentBasedDeduplication: "true" };
+const string = (StringValue, DataType = "String") => ({ DataType, StringValue });
+
+test("a message sent, received and deleted has the same id and history in the native API", async () => {
+  const queue = await server.sqsQueue();
+  const { MessageId } = await queue.send("héllo\r\n<😀>");
+  const [message] = await queue.receive();
+  expect(message).toMatchObject({ MessageId, Body: "héllo\r\n<😀>" });
+  await queue.call("deleteMessage", message);
+  await queue.call("deleteMessage", message);
+
+  const { events } = await queue.native("GET", `/messages/${MessageId}`);
+  expect(events.map(({ type }) => type)).toEqual(["sent", "received", "acked"]);
+});
+
+test.each([
+  [{ MyAttribute: string("foobar") }, "adb59cd4678ea5a855436b949cd07ab6"],
+  [
+    { testname: { DataType: "Binary", BinaryValue: new TextEncoder().encode("123") } },
+    "4969dd151b0a6c8b619ebb802f76e035",
+  ],
+])("attributes come back with the digest that SQS gives", async (MessageAttributes, MD5OfMessageAttributes) => {
+  const queue = await server.sqsQueue();
+  expect(await queue.send("m", { MessageAttributes })).toMatchObject({ MD5OfMessageAttributes });
+  expect(await queue.receive(EVERYTHING)).toMatchObject([{ MessageAttributes, MD5OfMessageAttributes }]);
+});
+
+test("a receive gives only the attributes that it asks for", async () => {
+  const queue = await server.sqsQueue({ VisibilityTimeout: "0" });
+  await queue.send("m", {
+    MessageAttributes: { "a.x": string("1"), b: string("2.5", "Number.float"), c: string("3") },
+  });
+  const sentAt = await server.advance(0);
+  expect(Object.keys((await queue.receive())[0])).not.toContain("MessageAttributes");
+  await server.advance(1000);
+
+  const AttributeNames = ["ApproximateReceiveCount", "ApproximateFirstReceiveTimestamp"];
+  const [{ MessageAttributes, Attributes }] = await queue.receive({
+    MessageAttributeNames: ["a.*", "b"],
+    AttributeNames,
+  });
+  expect(MessageAttributes).toEqual({ "a.x": string("1"), b: string("2.5", "Number.float") });
+  expect(Attributes).toEqual({ ApproximateReceiveCount: "2", ApproximateFirstReceiveTimestamp: String(sentAt) });
+});
+
+test("what SQS cannot carry arrives in base64, and says so unasked", async () => {
+  const queue = await server.sqsQueue();
+  const messages = [{ bodyBase64: "/wA=" }, { body: "\0", topic: "a/b", headers: { plain: "text", odd: "\x01" } }];
+  await queue.native("POST", "/send", { messages });
+  const marked = { "foldq.encoding": string("base64") };
+
+  expect(await queue.receive({ MaxNumberOfMessages: 1 })).toMatchObject([{ Body: "/wA=", MessageAttributes: marked }]);
+  const odd = { DataType: "Binary", BinaryValue: Uint8Array.of(1) };
+  expect(await queue.receive(EVERYTHING)).toMatchObject([
+    { Body: "AA==", MessageAttributes: { ...marked, "foldq.topic": string("a/b"), plain: string("text"), odd } },
+  ]);
+});
+
+test("delays, visibility and retention follow the queue's clock, and no receive is the last", async () => {
+  const queue = await server.sqsQueue({ MessageRetentionPeriod: "600" });
+  await queue.send("m", { DelaySeconds: 5 });
+  expect(await queue.receive()).toEqual([]);
+  await server.advance(5000);
+  await queue.call("changeMessageVisibility", { ...(await queue.receive())[0], VisibilityTimeout: 60 });
+  await server.advance(59_999);
+  expect(await queue.receive()).toEqual([]);
+  await server.advance(1);
+  for (let i = 0; i < 5; i++) expect(await queue.receive({ VisibilityTimeout: 0 })).toHaveLength(1);
+  await server.advance(600_000);
+  expect((await queue.native("GET")).counts).toMatchObject({ ready: 0, dead: 0, expired: 1 });
+});
+
+test("an expired handle deletes from a standard queue, and is an error on a FIFO one", async () => {
+  const queues = [await server.sqsQueue(), await server.sqsQueue(FIFO)];
+  const held = [];
+  for (const queue of queues) {
+    await queue.send("m", { MessageGroupId: "g" });
+    held.push(...(await queue.receive()));
+  }
+  await server.advance(30_000);
+
+  await queues[0].call("deleteMessage", held[0]);
+  await expect(queues[1].call("deleteMessage", held[1])).rejects.toMatchObject(sqsError("InvalidParameterValue"));
+  expect([await queues[0].receive(), bodiesOf(await queues[1].receive())]).toEqual([[], ["m"]]);
+});
+
+test("in a batch, a bad entry fails alone", async () => {
+  const queue = await server.sqsQueue({ MaximumMessageSize: "1024" });
+  const Entries = ["one", "\x01", "x".repeat(1025), "two"].map((MessageBody, i) => ({ Id: `e${i}`, MessageBody }));
+  expect(await queue.call("sendMessageBatch", { Entries })).toMatchObject({
+    Successful: [{ Id: "e0" }, { Id: "e3" }],
+    Failed: [
+      { Id: "e1", Code: "InvalidMessageContents", SenderFault: true },
+      { Id: "e2", Code: "InvalidParameterValue" },
+    ],
+  });
+
+  const [one, two] = await queue.receive();
+  const withBad = (entry) => ({
+    Entries: [
+      { Id: "good", ...entry },
+      { ...entry, Id: "bad", ReceiptHandle: "no" },
+    ],
+  });
+  const outcome = { Successful: [{ Id: "good" }], Failed: [{ Id: "bad", Code: "ReceiptHandleIsInvalid" }] };
+  expect(await queue.call("deleteMessageBatch", withBad(one))).toMatchObject(outcome);
+  expect(await queue.call("changeMessageVisibilityBatch", withBad({ ...two, VisibilityTimeout: 0 }))).toMatchObject(
+    outcome,
+  );
+  expect(bodiesOf(await queue.receive())).toEqual(["two"]);
+});
+
+test("a FIFO queue gives runs of a group, and repeats a receive by its attempt id", async () => {
+  const queue = await server.sqsQueue(FIFO);
+  const sent = [];
+  for (const body of ["a1", "b1", "a2", "a3"]) sent.push(await queue.send(body, { MessageGroupId: body[0] }));
+  const attempt = { ...EVERYTHING, MaxNumberOfMessages: 2, ReceiveRequestAttemptId: "try" };
+  const first = await queue.receive(attempt);
+
+  expect(bodiesOf(first)).toEqual(["a1", "a2"]);
+  expect(first[1].Attributes).toMatchObject({ MessageGroupId: "a", SequenceNumber: sent[2].SequenceNumber });
+  expect(await queue.receive(attempt)).toEqual(first);
+  expect(bodiesOf(await queue.receive())).toEqual(["b1"]);
+});
+
+test("the native API has runs and attempt ids too", async () => {
+  const queue = await server.queue();
+  await queue.send({ body: "1", groupKey: "g" }, { body: "2", groupKey: "g" });
+  const first = await queue.receiveAll({ runs: true, attemptId: "try" });
+  expect(first).toHaveLength(2);
+  expect(await queue.receiveAll({ attemptId: "try" })).toEqual(first);
+});
+
+test.each([
+  ["queue", 2],
+  ["messageGroup", 3],
+])("FIFO dedup by %s lasts five minutes", async (DeduplicationScope, stored) => {
+  const queue = await server.sqsQueue({ ...FIFO, DeduplicationScope });
+  const { MessageId } = await queue.send("m", { MessageGroupId: "a" });
+  await server.advance(299_999);
+  expect(await queue.send("m", { MessageGroupId: "a" })).toMatchObject({ MessageId });
+  await queue.send("m", { MessageGroupId: "b" });
+  await server.advance(1);
+  await queue.send("m", { MessageGroupId: "a" });
+  expect(await queue.receive()).toHaveLength(stored);
+});
+
+test("a group on a standard queue is reported, and orders nothing", async () => {
+  const queue = await server.sqsQueue();
+  for (const body of ["1", "2"]) await queue.send(body, { MessageGroupId: "g" });
+  await queue.receive({ MaxNumberOfMessages: 1 });
+  expect(await queue.receive(EVERYTHING)).toMatchObject([{ Body: "2", Attributes: { MessageGroupId: "g" } }]);
+});
+
+test("a receive waits for as long as its queue says, and one whose client has left takes nothing", async () => {
+  const queue = await server.sqsQueue({ ReceiveMessageWaitTimeSeconds: "20" });
+  /** Resolves once it is waiting, which is when the head of its reply arrives. */
+  const poll = async () => {
+    const { url, method, headers, body } = await server.signed({
+      path: `/000000000000/${queue.name}`,
+      body: "Action=ReceiveMessage",
+    });
+    const outgoing = request(url, { method, headers, agent: false });
+    outgoing.on("error", () => {}).end(body);
+    return (await once(outgoing, "response"))[0].on("error", () => {});
+  };
+  const [leaver, stayer] = [await poll(), await poll()];
+  leaver.socket.destroy();
+  await once(leaver.socket, "close");
+  await queue.send("m");
+
+  expect(Buffer.concat(await stayer.toArray()).toString()).toMatch(/^ +<ReceiveMessageResponse.*<Body>m<\/Body>/);
+  expect((await queue.native("GET")).counts.received).toBe(1);
+});
+
+test("sqs-consumer works a queue, and a message whose handler throws comes again", async () => {
+  const queue = await server.sqsQueue();
+  const seen = [];
+  const consumer = Consumer.create({
+    sqs: server.client(),
+    queueUrl: queue.QueueUrl,
+    batchSize: 10,
+    terminateVisibilityTimeout: true,
+    async handleMessage(message) {
+      if (seen.push(message.Body) === 1) throw new Error("Not yet.");
+      return message;
+    },
+  });
+  consumer.start();
+  for (const body of ["one", "two"]) await Promise.all([once(consumer, "message_processed"), queue.send(body)]);
+  consumer.stop({ abort: true });
+
+  expect(seen).toEqual(["one", "one", "two"]);
+  expect((await queue.native("GET")).counts).toMatchObject({ acked: 2, ready: 0, leased: 0 });
+});
