@@ -15,7 +15,7 @@ export default defineConfig({
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/workerd/**", "test/firmware/**", "test/console/**", "test/package/**"],
+          exclude: ["test/workerd/**", "test/firmware/**", "test/console/**", "test/package/**", "test/sqs/aws/**"],
           ...timeouts,
         },
       },

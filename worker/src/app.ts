@@ -20,6 +20,7 @@ import { subscriptionRoutes } from "./api/subscriptions.ts";
 import { mountConsole } from "./console.ts";
 import { refusalForThrown } from "./objects.ts";
 import { discardUnread } from "./request-body.ts";
+import { mountSqs } from "./sqs/endpoint.ts";
 
 export const app: App = new OpenAPIHono({ strict: false });
 
@@ -69,6 +70,7 @@ mount(app, [
 ]);
 
 mountSockets(app);
+mountSqs(app);
 mountConsole(app);
 
 app.openAPIRegistry.registerComponent("securitySchemes", "token", { type: "http", scheme: "bearer" });

@@ -13,8 +13,11 @@ import { receiveWithin, replyWith } from "./receives.ts";
 /** Each one holds a connection and a timer. */
 const MAX_WAITERS = 10_000;
 
+export type WriteReply = (result: Received[] | Refusal) => string;
+
 interface Waiter {
   command: Receive;
+  write: WriteReply;
   reply: HeldReply;
   /** While it is being served, no other is woken for the deliveries that it may take. */
   isServing: boolean;
@@ -38,14 +41,19 @@ export class LongPolls implements Listener {
   ) {}
 
   /** `waitMs` is by the wall's clock, even under the manual one. */
-  async receive(command: Receive, waitMs: number, signal: AbortSignal): Promise<Response> {
+  async receive(
+    command: Receive,
+    waitMs: number,
+    signal: AbortSignal,
+    write: WriteReply = replyText,
+  ): Promise<Response> {
     const [result, share] = await receiveWithin(this.runner, command);
     if (isRefusal(result)) {
       share.release();
       return errorResponse(result);
     }
     this.pollers.note(command);
-    if (result.length > 0 || waitMs === 0) return replyWith(replyText(result), share);
+    if (result.length > 0 || waitMs === 0) return replyWith(write(result), share);
     if (this.waiters.size >= MAX_WAITERS) {
       return errorResponse(
         refuse("overloaded", `${MAX_WAITERS} receives are waiting already. Use fewer, each with a larger max.`),
@@ -53,6 +61,7 @@ export class LongPolls implements Listener {
     }
     const waiter: Waiter = {
       command,
+      write,
       reply: new HeldReply(signal, () => this.remove(waiter)),
       isServing: false,
       isOutOfTime: false,
@@ -112,7 +121,7 @@ export class LongPolls implements Listener {
 
   private async answer(waiter: Waiter, result: Received[] | Refusal): Promise<void> {
     this.remove(waiter);
-    const wasSent = await waiter.reply.finish(replyText(result));
+    const wasSent = await waiter.reply.finish(waiter.write(result));
     if (wasSent || isRefusal(result) || result.length === 0) return;
     await this.runner.run({ type: "release", receipts: result.map((each) => each.receipt) });
   }

@@ -88,6 +88,7 @@ function deathOf({ death, receives, error, consumer }: Delivery): string {
     rejected: `${consumer} gave up on it`,
     "too-large": "it is too large for its consumer",
     damaged: "it cannot be read",
+    moved: "a move took it out of this queue",
   };
   return causes[death?.reason ?? "rejected"] + (error ? `, and the last error was "${error}"` : "");
 }

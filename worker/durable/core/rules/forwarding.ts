@@ -8,6 +8,7 @@ import { lostMessage, type NewMessage, type Origin } from "../message.ts";
 import { isRefusal } from "../refusals.ts";
 import type { State } from "../state.ts";
 import type { Turn } from "../turn.ts";
+import { takeBack } from "./moves.ts";
 import { admit, store } from "./send.ts";
 
 /**
@@ -80,7 +81,7 @@ export function offerFor(state: State, target: string): Offer {
       sentAt,
       deadAt: at,
     };
-    const message = { body, contentType, topic, headers, groupKey, priority, mqtt: extra?.mqtt };
+    const message = { body, contentType, topic, headers, groupKey, priority, mqtt: extra?.mqtt, sqs: extra?.sqs };
     transfers.push({ number: since, delivery: key, id: idOfMessage(state, seq, stored), message, origin });
   }
   return { type: "offer", source: state.head.idPrefix, transfers };
@@ -112,9 +113,11 @@ function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefin
   if (admitted.route.subscriptions.length === 0) {
     return `No subscription of ${turn.state.head.name} matches the message's topic.`;
   }
+  // A moved message starts afresh, and so may die into the same queues again.
+  const kept = origin.reason === "moved" ? undefined : origin;
   store(turn, caller, {
     ...admitted,
-    message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin } },
+    message: { ...admitted.message, extra: { ...admitted.message.extra, id, origin: kept } },
   });
   return undefined;
 }
@@ -127,5 +130,6 @@ export function settleTransfers(turn: Turn, { source, answers }: SettleTransfers
     if (delivery?.since !== number || !isForwarding(delivery)) continue;
     const about = { at: turn.now, delivery: key, prev: delivery.last, to: delivery.death?.forwardTo ?? "" };
     turn.emit(refusal ? { type: "forward-refused", ...about, error: refusal } : { type: "forwarded", ...about });
+    if (refusal && delivery.death?.reason === "moved") takeBack(turn, key, refusal);
   }
 }
