@@ -1,0 +1,34 @@
+import { randomInt } from "node:crypto";
+import { InvalidArgumentError, program } from "commander";
+import { runFaults } from "./run.ts";
+import { summaryOf } from "./summary.ts";
+
+const wholeFrom = (least) => (text) => {
+  if (!/^\d{1,9}$/.test(text) || Number(text) < least)
+    throw new InvalidArgumentError(`Give a whole number from ${least}, in at most 9 digits.`);
+  return Number(text);
+};
+
+const options = program
+  .name("npm run faults --")
+  .description("Works a local server on every protocol, through a bad network and SIGKILLs, and checks its promises.")
+  .option("--messages <count>", "sends to have confirmed", wholeFrom(1), 50_000)
+  .option("--kills <count>", "times to kill the server", wholeFrom(0), 5)
+  .option("--seed <number>", "fixes the choices of the clients and the proxy (default: random)", wholeFrom(0))
+  .parse()
+  .opts();
+
+const { messages, kills, seed = randomInt(1e9) } = options;
+const began = performance.now();
+const seconds = () => Math.round((performance.now() - began) / 1000);
+
+// The server is in a process group of its own, so Ctrl-C does not reach it.
+const interrupt = new AbortController();
+for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
+  process.once(name, () => interrupt.abort(new Error(`Ended by ${name}.`)));
+
+console.log(`Seed ${seed}`);
+const onKill = (count, confirmed) => console.error(`${seconds()} s: kill ${count} of ${kills}, ${confirmed} confirmed`);
+const outcome = await runFaults({ messages, kills, seed, onKill, signal: interrupt.signal });
+console.log([...summaryOf(outcome), "", `Took ${seconds()} s.`].join("\n"));
+process.exitCode = outcome.violations.length + outcome.surprises.length > 0 ? 1 : 0;

@@ -1,0 +1,162 @@
+import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
+import { spawnServer } from "../support/server.ts";
+import { startConsumers, startProducers } from "./cast.ts";
+import { check } from "./checker.ts";
+import { FaultyProxy } from "./proxy.ts";
+import { MAX_MESSAGE_BYTES } from "./records.ts";
+import { QUEUES, World } from "./world.ts";
+
+const LEASE_MS = 2000;
+const SETTINGS = { visibilityTimeoutMs: LEASE_MS, maxReceives: null, backoff: { initialMs: 10, maxMs: 100 } };
+
+/** A run that confirms nothing for this long has hung. */
+const GIVE_UP_AFTER_MS = 60_000;
+const LOOK_EVERY_MS = 200;
+const LONGEST_REPRIEVE_MS = 50;
+const LARGEST_BULK = 500;
+
+/**
+ * Runs until `messages` sends have been confirmed and the server has been killed `kills` times, lets the queues drain,
+ * and checks the records. The seed fixes each client's choices, but not the timing. `signal` ends it early.
+ */
+export async function runFaults({ signal = undefined, onKill = () => {}, ...size }) {
+  const server = await spawnServer();
+  const run = new Run(server, size, onKill);
+  try {
+    return await run.complete(signal);
+  } finally {
+    await run.stop();
+    await server.stop();
+  }
+}
+
+class Run {
+  private killed = 0;
+  private held = 0;
+
+  constructor(
+    private server,
+    private size,
+    private onKill,
+  ) {
+    this.world = new World(size.seed);
+    this.dice = this.world.newDice();
+    // A stall outlasts a lease.
+    this.proxy = new FaultyProxy(this.world.newDice(), 1.25 * LEASE_MS);
+    this.perLife = size.messages / (size.kills + 1);
+    this.bulk = Math.min(LARGEST_BULK, Math.ceil(this.perLife / 20));
+  }
+
+  async complete(signal) {
+    const { world, server, proxy } = this;
+    await this.call("PUT", "dead", "", SETTINGS);
+    await this.call("PUT", "work", "", {
+      ...SETTINGS,
+      deadLetterQueue: QUEUES.dead,
+      maxMessageBytes: MAX_MESSAGE_BYTES,
+    });
+    proxy.target = server.port;
+    Object.assign(world, { host: await proxy.listen(), token: server.token });
+
+    await Promise.race([this.play(), this.watch(signal)]);
+    const counts = await this.counts();
+    await this.stop();
+    const { records, tallies, surprises } = world;
+    const violations = check(records, counts);
+    return { kills: this.killed, records, counts, tallies, network: proxy.counts, violations, surprises };
+  }
+
+  async stop() {
+    const { world } = this;
+    if (world.isOver) return;
+    Object.assign(world, { isOver: true, isProducing: false });
+    await this.proxy.stop();
+    // A server that is starting must not be left behind.
+    await world.up.catch(() => {});
+  }
+
+  private async play() {
+    const { world, size, dice } = this;
+    await new Promise((subscribed, failed) => startConsumers(world, this.bulk, subscribed).catch(failed));
+    // By default a session that falls behind drops its oldest.
+    await this.call("PATCH", "work", "/subscriptions/mqtt:session", { maxDepth: null });
+    const producers = startProducers(world, this.bulk, () => this.pace());
+    for (let life = 1; life <= size.kills; life++) {
+      await this.confirmations(this.perLife * (life + dice.fraction() / 2 - 0.25));
+      // The moment after a confirmation is the worst for a server that gives them early.
+      if (dice.chance(0.5)) await sleep(dice.between(1, LONGEST_REPRIEVE_MS));
+      if (world.isOver) return;
+      world.up = this.restart();
+      await world.up;
+    }
+    await this.confirmations(size.messages);
+    world.isProducing = false;
+    await producers;
+    while (!world.isOver && heldIn(await this.counts()) > 0) await sleep(LOOK_EVERY_MS);
+  }
+
+  /** Waits for at least one, so that each kill falls on a server at work. */
+  private async confirmations(total) {
+    const { records } = this.world;
+    do await once(records, "confirmation");
+    while (records.confirmed < total);
+  }
+
+  private async restart() {
+    const { server, proxy } = this;
+    proxy.target = undefined;
+    await server.kill("SIGKILL");
+    // Its old port may have gone to another program meanwhile.
+    server.port = 0;
+    await server.restart();
+    proxy.target = server.port;
+    this.onKill(++this.killed, this.world.records.confirmed);
+  }
+
+  /** Sending is quicker than consuming, and unchecked it would leave most acks until after the last kill. */
+  private async pace() {
+    await this.world.up;
+    while (this.held > this.perLife && this.world.isProducing) await sleep(LOOK_EVERY_MS / 4);
+  }
+
+  private async watch(signal) {
+    const { world } = this;
+    const { records } = world;
+    let last = { progress: -1, at: 0 };
+    for (; !world.isOver; await sleep(LOOK_EVERY_MS)) {
+      signal?.throwIfAborted();
+      await world.up;
+      // A kill may cut this call off too.
+      const counts = await this.counts().catch(() => undefined);
+      if (counts) this.held = heldIn(counts);
+      const progress = counts ? records.confirmed + counts.work.acked + counts.dead.acked : last.progress;
+      if (progress !== last.progress) last = { progress, at: Date.now() };
+      if (Date.now() - last.at > GIVE_UP_AFTER_MS)
+        throw new Error(`The run hung, with ${JSON.stringify(counts)}`, { cause: world.lastError });
+    }
+  }
+
+  private async counts() {
+    // In this order, or a dead letter on its way could be missed in both.
+    const work = (await this.call("GET", "work")).counts;
+    return { work, dead: (await this.call("GET", "dead")).counts };
+  }
+
+  /** Not through the proxy. */
+  private async call(method, backlog, path = "", body?) {
+    const signal = AbortSignal.timeout(GIVE_UP_AFTER_MS);
+    const { status, json, text } = await this.server.call(method, `/v1/queues/${QUEUES[backlog]}${path}`, body, {
+      signal,
+    });
+    if (status >= 300) throw new Error(`${method} ${backlog}${path} gave ${status}: ${text}`);
+    return json;
+  }
+}
+
+function heldIn(counts) {
+  return Object.values(counts).reduce(
+    (sum, { delayed, ready, leased, dead }) => sum + delayed + ready + leased + dead,
+    0,
+  );
+}
