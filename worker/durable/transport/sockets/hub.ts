@@ -7,12 +7,16 @@ import type { State } from "../../core/state.ts";
 import { BEHIND, type Engine } from "../../engine.ts";
 import type { Listener, Runner } from "../../runner.ts";
 import { type Attachment, CLOSE, type Connection, type Ending, type Protocol } from "./connection.ts";
+import { InputBudget } from "./input-budget.ts";
 import type { Logins } from "./logins.ts";
 import type { Presences } from "./presences.ts";
 import { Pusher } from "./pusher.ts";
 
-/** What all sockets together may have half received. */
-const BUFFER_BUDGET_BYTES = 24 * 1024 * 1024;
+const CROWDED = {
+  how: "closed",
+  reason: "The queue has too many half-sent packets in memory. Try again shortly.",
+  code: CLOSE.later,
+} as const;
 
 /** Lets one alarm serve all the deadlines that lie close together. */
 const SWEEP_SLACK_MS = 100;
@@ -43,8 +47,7 @@ export class Hub implements Listener {
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
   private stalled = new Set<Connection>();
-  private readonly buffered = new Map<Connection, number>();
-  private bufferedBytes = 0;
+  private readonly input = new InputBudget();
   private hasRevivedAll = false;
 
   constructor(private readonly services: Services) {
@@ -101,10 +104,7 @@ export class Hub implements Listener {
     connection.heard();
     const hasWork = connection.take(data);
     if (hasWork) this.drive(connection);
-    if (!this.account(connection)) {
-      const reason = "The queue has too many half-sent packets in memory. Try again shortly.";
-      this.attempt(() => this.end(connection, { how: "closed", reason, code: CLOSE.later }));
-    }
+    for (const each of this.input.excess(connection)) this.attempt(() => this.end(each, CROWDED));
     if (this.touched.has(connection)) await this.services.runner.nextCommit();
     else connection.save();
   }
@@ -190,7 +190,7 @@ export class Hub implements Listener {
     this.touched = new Set();
     for (const connection of touched) {
       connection.flush();
-      this.account(connection);
+      this.input.account(connection);
     }
     if (this.stalled.size > 0 || this.pusher.hasMore) void this.services.runner.nextCommit();
   }
@@ -218,6 +218,7 @@ export class Hub implements Listener {
 
   private drop(connection: Connection, ending: Ending): void {
     connection.ending = ending;
+    this.input.account(connection);
     this.connections.delete(connection.socket);
     this.stalled.delete(connection);
     this.unname(connection);
@@ -254,14 +255,5 @@ export class Hub implements Listener {
   private watch(connection: Connection): void {
     const deadline = connection.deadline();
     if (deadline) this.services.alarm.cover(deadline.at);
-  }
-
-  /** Says whether the budget holds, or else whether this one is small enough to be let off. */
-  private account(connection: Connection): boolean {
-    const bytes = connection.ending ? 0 : connection.bufferedBytes;
-    this.bufferedBytes += bytes - (this.buffered.get(connection) ?? 0);
-    if (bytes > 0) this.buffered.set(connection, bytes);
-    else this.buffered.delete(connection);
-    return this.bufferedBytes <= BUFFER_BUDGET_BYTES || bytes < 1024;
   }
 }
