@@ -48,7 +48,9 @@ export function heldBy(counts: Counts): number {
 export function subscriptionNamed(state: State, name: string, caller: Caller): Subscription | Refusal {
   const id = state.names.get(name);
   if (id === undefined) {
-    const cure = `Create it with PUT /v1/queues/${state.head.name}/subscriptions/${name}.`;
+    const cure = name.includes(":")
+      ? "Its client makes it, by subscribing over a socket."
+      : `Create it with PUT /v1/queues/${state.head.name}/subscriptions/${name}.`;
     return refuse("subscription_not_found", `Queue ${state.head.name} has no subscription named ${name}. ${cure}`);
   }
   const subscription = subscriptionAt(state, id);

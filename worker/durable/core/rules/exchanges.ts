@@ -4,11 +4,11 @@ import { deliveryAt } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
 import type { NewMessage } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
-import type { State } from "../state.ts";
+import type { Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { ack, nack, release } from "./leases.ts";
 import { receiptFor } from "./receipts.ts";
-import { prepareLease } from "./receive.ts";
+import { prepareLease, type Received } from "./receive.ts";
 import { send } from "./send.ts";
 import { sessionName } from "./sessions.ts";
 
@@ -92,4 +92,16 @@ export function heldUnder(state: State, clientId: string, packetId: number) {
   const { token = "", hold, receives } = deliveryAt(state, key);
   const received = prepareLease(state, key, token, undefined)?.received;
   return received && hold?.packet && { packet: hold.packet, received: { ...received, receives } };
+}
+
+/**
+ * A session's lease has no deadline, so one pushed to a sleeping board would outlast any TTL. At QoS 2 it must go
+ * on all the same: the client may hold the packet id until the exchange is finished.
+ */
+export function isStale(
+  { expiresAt = Infinity }: Received,
+  { qos }: NonNullable<Hold["packet"]>,
+  now: number,
+): boolean {
+  return qos === 1 && expiresAt <= now;
 }

@@ -1,5 +1,5 @@
 import { prefixOf } from "../indexes.ts";
-import type { SubscriptionId } from "../keys.ts";
+import { messageOf, type SubscriptionId } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, findSubscription, policyAt, refuseOutside, subscriptionAt } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
@@ -50,7 +50,14 @@ export function refuseSession(state: State, command: OpenSession): Refusal | und
     const problem = `The session of ${clientId} has subscriptions, and key ${caller.name} may not consume.`;
     return refuse("forbidden", `${problem} Use another client id.`);
   }
-  return refuseOutside(caller, filters);
+  return refuseOutside(caller, filters) ?? (caller.topics && refuseOutside(caller, heldTopics(state, clientId)));
+}
+
+/** What is unacked is sent again on a reconnect, even if its filter has gone since. */
+function heldTopics(state: State, clientId: string): string[] {
+  return holdsOf(state, sessionName(clientId)).flatMap(
+    ({ delivery }) => state.message(messageOf(delivery))?.topic ?? [],
+  );
 }
 
 export interface OpenSession {

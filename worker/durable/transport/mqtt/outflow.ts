@@ -3,7 +3,7 @@ import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { grantsFor } from "../../core/lookups.ts";
 import { must } from "../../core/maps.ts";
-import { type AnswerPacket, heldUnder } from "../../core/rules/exchanges.ts";
+import { type AnswerPacket, heldUnder, isStale } from "../../core/rules/exchanges.ts";
 import { holdsOf, PACKET_IDS, type Taker } from "../../core/rules/push.ts";
 import type { Received } from "../../core/rules/receive.ts";
 import { sessionOf } from "../../core/rules/sessions.ts";
@@ -117,8 +117,11 @@ export class Outflow {
       if (held.packet.isConfirmed) {
         state.unfinished += 1;
         connection.acknowledge("pubrel", packetId, REASON.success);
-      } else if (!this.publishAgain(held.received, held.packet)) {
-        // Once it is ready again it is measured against this connection's limit, as any other is.
+      } else if (
+        isStale(held.received, held.packet, hub.engine.now()) ||
+        !this.publishAgain(held.received, held.packet)
+      ) {
+        // Once it is ready again it expires, or is measured against this connection's limit, as any other is.
         hub.run({ type: "answerPacket", clientId, packetId, answer: "released" });
       }
     }
