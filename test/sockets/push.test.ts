@@ -127,6 +127,19 @@ test("a consumer that never reads is sent 4 MiB at a time, and is cut off after 
   expect((await consumerNamed(queue, "deaf")).lastDisconnect.reason).toContain("16 MiB");
 });
 
+test("an at-most-once consumer that writes and never reads is cut off too, and the rest waits", async () => {
+  const queue = await server.queue({ guarantee: "at-most-once" });
+  const socket = await server.consumer(queue, { consumer: "deaf" });
+  socket.ws.pause();
+  for (let i = 0; i < 10; i++) {
+    socket.ws.send("ping");
+    socket.ws.send(JSON.stringify({ op: "send", topic: "$unrouted", body: "" }));
+    await queue.send(MEGABYTE, MEGABYTE);
+  }
+  expect(await queue.counts()).toMatchObject({ acked: 17, ready: 3 });
+  expect((await consumerNamed(queue, "deaf")).lastDisconnect.reason).toContain("16 MiB");
+});
+
 test("a consumer that acks can be sent any amount", async () => {
   const queue = await server.queue();
   const socket = await server.consumer(queue);

@@ -30,10 +30,8 @@ export interface JsonAttachment extends Attachment {
   defaultFrameBytes: number;
   consuming: Consuming[];
   tail?: Omit<ListEvents, "type" | "caller" | "limit" | "selector"> & { after: string };
-  /** Bytes of deliveries pushed since it last answered one. */
+  /** Bytes of deliveries and events sent since it last showed that it reads. A ping shows only that it writes. */
   unanswered: number;
-  /** Bytes that need no answer, sent since it was last heard, and when that count began. */
-  unheard: { bytes: number; since: number };
 }
 
 /** arduinoWebSockets closes the connection on a larger frame. */
@@ -52,7 +50,7 @@ const LAST_REFUSAL_BYTES = 300;
 
 export function newJsonAttachment(base: Attachment, subprotocol: string | undefined): JsonAttachment {
   const defaultFrameBytes = subprotocol === "arduino" ? ARDUINO_FRAME_BYTES : MAX_FRAME_BYTES;
-  return { ...base, defaultFrameBytes, consuming: [], unanswered: 0, unheard: { bytes: 0, since: 0 } };
+  return { ...base, defaultFrameBytes, consuming: [], unanswered: 0 };
 }
 
 /** A socket that speaks JSON frames. */
@@ -121,10 +119,9 @@ export class JsonConnection extends Connection<JsonAttachment> {
         text = JSON.stringify(receivedJson(received));
         return { kind: "now", bytes: this.deliveries.bytesAlone(text) };
       },
-      take: (_, bytes, hold) => {
+      take: (_, bytes) => {
         this.deliveries.add(text, consuming.maxFrameBytes, bytes);
-        if (hold) this.state.unanswered += bytes;
-        else this.state.unheard.bytes += bytes;
+        this.state.unanswered += bytes;
       },
     };
   }
@@ -158,7 +155,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
     const events = new Bundle("events", "events", (frame) => this.send(frame));
     for (const event of step.items) events.add(JSON.stringify(event), this.state.defaultFrameBytes);
     events.flush();
-    this.state.unheard.bytes += step.bytes;
+    this.state.unanswered += step.bytes;
     this.endIfUnread();
     return step.next !== null && !this.ending;
   }
@@ -206,14 +203,12 @@ export class JsonConnection extends Connection<JsonAttachment> {
   }
 
   private isUnread(): boolean {
-    const { state } = this;
-    if (state.unheard.bytes > 0 && this.heardAt > state.unheard.since) state.unheard = { bytes: 0, since: Date.now() };
-    return state.unanswered + state.unheard.bytes > UNREAD_BYTES;
+    return this.state.unanswered > UNREAD_BYTES;
   }
 
   private endIfUnread(): void {
     if (!this.isUnread()) return;
-    const reason = "It was sent 16 MiB and did not answer. Ack what is delivered, and ping while tailing.";
+    const reason = "It was sent 16 MiB and did not answer. Ack what is delivered, and renew a tail.";
     this.hub.end(this, { how: "closed", reason, code: CLOSE.later });
   }
 }

@@ -118,6 +118,7 @@ function tail(hub: Hub, connection: JsonConnection, { after, subscription, type 
   });
   if (trial === BEHIND || isRefusal(trial)) return trial;
   connection.state.tail = query;
+  connection.state.unanswered = 0;
   hub.pusher.enrol(connection, connection.state.feeds);
   return {};
 }
