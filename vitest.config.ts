@@ -9,13 +9,13 @@ const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
 
 export default defineConfig({
   test: {
+    globalSetup: "test/support/build.ts",
     projects: [
       {
         test: {
           name: "node",
           include: ["test/**/*.test.ts"],
-          exclude: ["test/workerd/**", "test/firmware/**"],
-          globalSetup: "test/support/build.ts",
+          exclude: ["test/workerd/**", "test/firmware/**", "test/console/**"],
           ...timeouts,
         },
       },

@@ -2,6 +2,8 @@ import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { type BuildOptions, build } from "esbuild";
 import { parse } from "smol-toml";
+// The Worker imports what this writes.
+import "./console.ts";
 
 const root = join(import.meta.dirname, "..");
 const dist = join(root, "dist");

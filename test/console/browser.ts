@@ -1,0 +1,87 @@
+import { existsSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { type Browser, chromium } from "playwright-core";
+import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
+import { startTestServer } from "../support/server.ts";
+
+export function launchChromium() {
+  const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
+    ["chromium", "chromium-browser"].map((name) => join(folder, name)),
+  );
+  const executablePath = candidates.find(existsSync);
+  if (!executablePath) throw new Error("These tests need chromium on PATH. On Debian: apt-get install chromium");
+  const quiet = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"];
+  return chromium.launch({ executablePath, args: ["--disable-gpu", "--no-first-run", ...quiet] });
+}
+
+export async function signIn(page, token) {
+  await page.getByLabel("Token").fill(token);
+  await page.keyboard.press("Enter");
+  await page.getByRole("button", { name: "Sign out" }).waitFor();
+}
+
+/** Waits until the page, or a part of it, shows this text. */
+export const shows = (scope, text) => scope.getByText(text).first().waitFor();
+
+export const press = (scope, name) => scope.getByRole("button", { name, exact: true }).click();
+
+/** A browser and a server with a manual clock, for one test file. */
+export function givenConsole() {
+  let browser: Browser;
+  const given = {
+    server: undefined,
+
+    /** Calls `/v1/PATH`, which must succeed. */
+    async api(method, path, body?) {
+      const { status, json, text } = await given.server.call(method, `/v1/${path}`, body);
+      if (status >= 300) throw new Error(text);
+      return json;
+    },
+
+    /** Creates a queue that holds these messages, and gives their ids. */
+    async queue(name, messages = [], settings = {}) {
+      await given.api("PUT", `queues/${name}`, settings);
+      if (messages.length === 0) return [];
+      return (await given.api("POST", `queues/${name}/send`, { messages })).results.map(({ id }) => id);
+    },
+
+    /** Receives the next message as `consumer`, and acks or nacks it. */
+    async work(name, consumer, verb, fields = {}) {
+      const { messages } = await given.api("POST", `queues/${name}/receive`, { consumer });
+      await given.api("POST", `queues/${name}/${verb}`, { receipts: [messages[0].receipt], ...fields });
+    },
+
+    advance: async (advanceMs) => (await given.api("POST", "clock", { advanceMs })).now,
+
+    /** The test fails if its page throws, breaks the security policy, or asks another origin for anything. */
+    async open(path, { token = given.server.token, url = given.server.url, before = undefined, ...options } = {}) {
+      const context = await browser.newContext(options);
+      const page = await context.newPage();
+      const faults = [];
+      page.on("pageerror", (error) => faults.push(error.message));
+      page.on("console", (line) => {
+        if (line.type() === "error" && !/Failed to load resource|WebSocket connection/.test(line.text()))
+          faults.push(line.text());
+      });
+      page.on(
+        "request",
+        (request) =>
+          /^(data:|blob:)/.test(request.url()) || request.url().startsWith(url) || faults.push(request.url()),
+      );
+      onTestFinished(async () => {
+        await context.close();
+        expect(faults).toEqual([]);
+      });
+      await before?.(page);
+      await page.goto(`${url}/console${path}`);
+      if (token) await signIn(page, token);
+      return page;
+    },
+  };
+  beforeAll(async () => {
+    given.server = await startTestServer({ manualClock: true });
+    browser = await launchChromium();
+  });
+  afterAll(() => Promise.all([browser?.close(), given.server?.stop()]));
+  return given;
+}
