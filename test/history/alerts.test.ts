@@ -54,6 +54,7 @@ test("the rate of dead letters is over a minute, and time alone clears it", asyn
   expect(await newsAfter(0)).toEqual(["alert-started 2"]);
   expect(await newsAfter(49_999)).toEqual([]);
   expect(await newsAfter(1)).toEqual(["alert-cleared 1"]);
+  expect(await queue.post("/verify")).toMatchObject({ problems: [] });
 });
 
 test.each([0, 40])("age starts at its threshold, with %i more subscriptions", async (more) => {

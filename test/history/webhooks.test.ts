@@ -89,14 +89,14 @@ test("Retry-After takes the place of the backoff", async () => {
 });
 
 test("it is tried 20 times, unless the subscription says otherwise", async () => {
-  const { queue, posts } = await givenWebhook(() => [503], { backoff: { initialMs: 0 } });
+  const { queue, endpoint, posts } = await givenWebhook(() => [503], { backoff: { initialMs: 0 } });
   await queue.send("m");
   await quiet();
   expect(posts).toHaveLength(20);
   expect(await queue.messages()).toMatchObject([{ dead: { reason: "max-receives", error: "HTTP 503" } }]);
 
   expect((await queue.subscribe("default", { webhook: null })).settings.maxReceives).toBe(4);
-  const webhook = { url: "http://127.0.0.1/unused", secret: SECRET };
+  const webhook = { url: endpoint.url, secret: SECRET };
   expect((await queue.subscribe("other", { webhook, maxReceives: 2 })).settings.maxReceives).toBe(2);
 });
 
@@ -152,6 +152,7 @@ test("an open breaker posts nothing, then one trial, and then the rest", async (
   endpoint.respond = () => [200];
   await server.advance(60_000);
   expect(await queue.counts()).toMatchObject({ acked: 3 });
+  expect(await queue.post("/verify")).toMatchObject({ problems: [] });
 });
 
 test("a pause holds POSTs back, and a replay has a new webhook-id", async () => {

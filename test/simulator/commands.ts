@@ -53,6 +53,7 @@ function runUnwaiting(world: World, queue: SimulatedQueue, command) {
     world.reach("went ahead of overdue work");
     for (const delivery of overdue) delivery.mayBeLoggedBy = model.now;
     queue.hasGoneAhead = true;
+    model.earlier = { ...model.earlier, isBlurred: true };
   }
   return reply;
 }

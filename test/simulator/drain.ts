@@ -42,6 +42,7 @@ export function drain(world: World, queue: SimulatedQueue): void {
   const isSilent = () => alarmAt() === Infinity;
   until("The alarm", isSilent, () => {
     world.clock = Math.max(world.clock, alarmAt());
+    if (!queue.withFaults(() => engine.checkpoint())) return;
     if (queue.trim() && queue.commit() && world.dice.chance(0.1)) queue.evict();
   });
 

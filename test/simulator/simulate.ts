@@ -1,5 +1,6 @@
 import { STEP } from "../../worker/durable/core/limits.ts";
 import { advanceJob, startJob } from "./big-jobs.ts";
+import { checkPastTimes, checkStories, checkVerify, verifySome } from "./checks/history.ts";
 import { checkHistory, checkOneLease, checkPages, checkPast, checkReplay } from "./checks/stored.ts";
 import { checkAgainstModel } from "./checks/visible.ts";
 import {
@@ -39,12 +40,13 @@ const ACTIONS: Record<string, [weight: number, act: Act]> = {
   deliverOffer: [4, deliverOffer],
   deliverAnswer: [3, deliverAnswer],
   alarm: [10, ringAlarm],
+  verify: [3, verifySome],
 };
 
 const AFTER_EACH_STEP: Act[] = [checkAgainstModel, checkReplay, checkOneLease];
 
 /** These read all the history. */
-const NOW_AND_THEN: Act[] = [checkPages, checkHistory, checkPast];
+const NOW_AND_THEN: Act[] = [checkPages, checkHistory, checkPast, checkPastTimes, checkStories];
 
 const STEPS = 200;
 const DIARY_LINES_SHOWN = 15;
@@ -62,7 +64,7 @@ export function simulate(seed: number, reached: Map<string, number>): void {
     for (const queue of world.queues) {
       world.note(`drain ${queue.name}`);
       drain(world, queue);
-      for (const check of [...AFTER_EACH_STEP, ...NOW_AND_THEN]) check(world, queue);
+      for (const check of [...AFTER_EACH_STEP, ...NOW_AND_THEN, checkVerify]) check(world, queue);
     }
   } catch (cause) {
     const diary = world?.diary.slice(-DIARY_LINES_SHOWN).join("\n");

@@ -34,6 +34,8 @@ export class SimulatedQueue {
   isReplayChecked = false;
   /** The model has yet to learn the times of events that a command got ahead of. */
   hasGoneAhead = false;
+  /** A verify that is under way. Commands, trimming and crashes come between its steps. */
+  verifying: Generator | undefined;
   private committedModel: Model;
 
   constructor(
@@ -67,7 +69,9 @@ export class SimulatedQueue {
   keepTime(): void {
     const loggedAt = this.engine.state.head.at;
     assert(loggedAt >= this.replay.state.head.at, "Time went back behind a stored event.");
-    advance(this.model, Math.max(this.world.clock, loggedAt));
+    const now = Math.max(this.world.clock, loggedAt);
+    if (now > this.model.now) this.model.earlier = { model: copyOf(this.model) };
+    advance(this.model, now);
   }
 
   /** Asks until the engine is not behind. The model has then been brought to the same moment. */

@@ -12,8 +12,15 @@ const firstSeed = Number(SEED ?? 1);
 /** Any change to the engine reshuffles what a seed does, so a few more are run if a rare situation is still missing. */
 const SPARE_RUNS = 28;
 
+/** The model has no sockets, retained messages or alerts. */
+const NOT_SIMULATED = [
+  ...["confirmed", "exchange-opened", "exchange-closed"],
+  ...["retained-given", "retained-expired"],
+  ...["alert-started", "alert-cleared", "alert-posted"],
+];
+
 const SITUATIONS = [
-  ...EVENT_TYPES,
+  ...EVENT_TYPES.filter((type) => !NOT_SIMULATED.includes(type)),
   ...["max-receives", "expired", "rejected"].flatMap((reason) => [`dead-lettered: ${reason}`, `redriven: ${reason}`]),
   ...["purge", "unsubscribed", "retention"].map((reason) => `purged: ${reason}`),
   ...["closed", "open", "half-open"].map((state) => `breaker-changed: ${state}`),
@@ -26,6 +33,7 @@ const SITUATIONS = [
   ...["eviction", "eviction with uncommitted work", "failed write", "group commit", "storage full"],
   ...["late alarm", "clock went back", "behind", "went ahead of overdue work"],
   ...["trim in several steps", "tree of three levels", "drained"],
+  ...["past time", "past time after trimming", "past time trimmed", "story", "story cut by trimming", "verified"],
 ];
 
 test("the engine does as the model does, whatever the commands and faults", { timeout: 60_000 * runs }, async () => {

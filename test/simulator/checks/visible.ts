@@ -32,7 +32,7 @@ export function readAll(queue: SimulatedQueue, query: object, after?: string) {
   return items;
 }
 
-function viewOfListed({ id, message, delivery: { priority, dead, ...delivery } }) {
+export function viewOfListed({ id, message, delivery: { priority, dead, ...delivery } }) {
   const death = dead && { reason: dead.reason, forwardTo: dead.forwardTo, isStuck: dead.forwardError !== undefined };
   return { message: viewOfStored(id, message, priority), ...delivery, dead: death };
 }

@@ -10,6 +10,7 @@ import {
   move,
   named,
   subscriptionOf,
+  tell,
   tick,
 } from "./queue.ts";
 
@@ -76,6 +77,7 @@ function restart(model: Model, delivery, kind: string): void {
   move(model, delivery, "ready");
   Object.assign(delivery, { place: tick(model), receives: 0, expiresAt: ttlMs && model.now + ttlMs });
   Object.assign(delivery, { error: undefined, reason: undefined });
+  tell(delivery, kind === "redrive" ? "redriven" : "replayed");
   if (kind === "redrive") {
     delivery.redrives += 1;
     subscription.redriven += 1;

@@ -10,6 +10,7 @@ import {
   refusal,
   setting,
   subscriptionOf,
+  tell,
   tick,
 } from "./queue.ts";
 import { viewOfMessage } from "./views.ts";
@@ -36,6 +37,7 @@ export function receive(model: Model, { subscription: name, consumer, max, visib
       move(model, delivery, "leased", leaseExpiresAt);
       Object.assign(delivery, { lease: lease.number, consumer, receives: delivery.receives + 1 });
       subscription.received += 1;
+      tell(delivery, "received", consumer);
       if (isOnce) complete(model, delivery, lease);
       else if (breaker?.state === "half-open") breaker.trial = lease.number;
       return { ...viewOfMessage(message), receives: delivery.receives, replays, leaseExpiresAt };
@@ -51,10 +53,13 @@ export function useReceipts(model: Model, command, answers: string[]): string[] 
     if (delivery.lease !== lease.number) {
       return command.type === "ack" && ackLate(model, delivery, lease) ? "ok" : "lease_expired";
     }
+    if (command.type !== "ack") tell(delivery, EVENT_OF[command.type], lease.consumer);
     ON_RUNNING_LEASE[command.type](model, delivery, command, lease);
     return "ok";
   });
 }
+
+const EVENT_OF = { nack: "nacked", extend: "extended", release: "released" };
 
 const ON_RUNNING_LEASE = {
   ack(model, delivery, _command, lease) {
@@ -78,6 +83,7 @@ const ON_RUNNING_LEASE = {
 export function timeOut(model: Model, delivery): void {
   const subscription = subscriptionOf(model, delivery);
   subscription.timedOut += 1;
+  tell(delivery, "timed-out", delivery.consumer);
   fail(model, delivery, policyOf(model, subscription).backoff.onTimeout ? backoffOf(model, delivery) : 0, false);
 }
 
@@ -87,11 +93,13 @@ export function die(model: Model, delivery, reason: string): void {
   move(model, delivery, "dead");
   Object.assign(delivery, { reason, forwardTo, isStuck: delivery.message.origin?.queues.includes(forwardTo) });
   subscription.deadLettered += 1;
+  tell(delivery, "dead-lettered");
 }
 
 function complete(model: Model, delivery, lease): void {
   lease.isAcked = true;
   move(model, delivery, "acked");
+  tell(delivery, "acked", lease.consumer);
   const breaker = breakerOf(model, subscriptionOf(model, delivery), lease.consumer);
   if (breaker?.state !== "open") model.breakers = model.breakers.filter((each) => each !== breaker);
 }
@@ -99,9 +107,14 @@ function complete(model: Model, delivery, lease): void {
 function ackLate(model: Model, delivery, lease): boolean {
   if (lease.isAcked) return true;
   const subscription = subscriptionOf(model, delivery);
-  const isSameRun = lease.replays === delivery.replays && !subscription.isRemoved;
-  if (!isSameRun || setting(model, subscription, "lateAck") === "reject") return false;
-  if (isEnded(delivery)) return delivery.state === "acked";
+  if (subscription.isRemoved) return false;
+  const isAllowed = lease.replays === delivery.replays && setting(model, subscription, "lateAck") === "accept";
+  if (isAllowed && delivery.state === "acked") return true;
+  if (!isAllowed || isEnded(delivery)) {
+    tell(delivery, "ack-refused", lease.consumer);
+    return false;
+  }
+  tell(delivery, "acked", lease.consumer);
   delivery.consumer = lease.consumer;
   lease.isAcked = true;
   move(model, delivery, "acked");

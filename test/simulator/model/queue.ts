@@ -32,6 +32,7 @@ const QUEUE_DEFAULTS = {
   historyMs: 604_800_000,
   maxMessageBytes: 1_048_576,
   rules: [],
+  alerts: null,
 };
 
 const LISTS = ["subscriptions", "deliveries", "leases", "breakers", "sightings", "jobs", "transfers"];
@@ -53,6 +54,8 @@ export function newModel(name: string, settings: object, chance: number) {
     sightings: [],
     jobs: [],
     transfers: [],
+    /** `{model, isBlurred}`: itself, as it was when time last moved on. */
+    earlier: undefined,
   };
   subscribe(model, { name: "default", create: true, overrides: {} });
   return model;
@@ -111,7 +114,13 @@ export function move(model: Model, delivery, state: string, until?: number): voi
   if (lease) lease.overAt = model.now;
   Object.assign(delivery, { state, until, at: model.now, version: tick(model), lease: undefined, mayBeGone: false });
   if (!isLive(delivery)) delivery.expiresAt = undefined;
+  if (isEnded(delivery) && state !== "acked") tell(delivery, state);
   if (isEnded(delivery)) subscriptionOf(model, delivery)[state] += 1;
+}
+
+/** Adds an event to a delivery's story. */
+export function tell(delivery, type: string, consumer?: string): void {
+  delivery.story = [...(delivery.story ?? []), consumer ? `${type} ${consumer}` : type];
 }
 
 export function matches(filter: string, topic: string): boolean {

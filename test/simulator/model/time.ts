@@ -1,5 +1,5 @@
 import { die, timeOut } from "./leasing.ts";
-import { isEnded, isMoving, type Model, move, setting, subscriptionOf } from "./queue.ts";
+import { isEnded, isMoving, type Model, move, setting, subscriptionOf, tell } from "./queue.ts";
 
 /** The next thing that time alone will do. Of several at one moment, it is the first listed. */
 export function nextDue(model: Model): { at: number; happen(): void } | undefined {
@@ -14,7 +14,7 @@ export function nextDue(model: Model): { at: number; happen(): void } | undefine
     const { state, until, expiresAt } = delivery;
     if (state === "leased") consider(until, () => timeOut(model, delivery));
     if (state === "ready" || state === "delayed") consider(expiresAt, () => expire(model, delivery));
-    if (state === "delayed") consider(until, () => move(model, delivery, "ready"));
+    if (state === "delayed") consider(until, () => ready(model, delivery));
     if (state === "dead" && !isMoving(delivery)) {
       const retentionMs = setting(model, subscriptionOf(model, delivery), "deadRetentionMs");
       if (retentionMs !== null) consider(delivery.at + retentionMs, () => move(model, delivery, "purged"));
@@ -38,7 +38,15 @@ export function allowTrimming(model: Model, at: number): void {
   for (const lease of model.leases) if (lease.overAt <= at) lease.mayBeGone = true;
 }
 
+function ready(model: Model, delivery): void {
+  move(model, delivery, "ready");
+  tell(delivery, "readied");
+}
+
 function expire(model: Model, delivery): void {
   if (setting(model, subscriptionOf(model, delivery), "onExpire") === "drop") move(model, delivery, "expired");
-  else die(model, delivery, "expired");
+  else {
+    tell(delivery, "expired");
+    die(model, delivery, "expired");
+  }
 }
