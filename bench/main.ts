@@ -2,10 +2,11 @@ import { InvalidArgumentError, program } from "commander";
 import { hardware, table } from "./report.ts";
 import { BenchError, Run, type Section } from "./run.ts";
 import { depth } from "./sections/depth.ts";
+import { history } from "./sections/history.ts";
 import { rows } from "./sections/rows.ts";
 import { throughput } from "./sections/throughput.ts";
 
-const SECTIONS: Section[] = [throughput, depth, rows];
+const SECTIONS: Section[] = [throughput, depth, rows, history];
 
 function addSection(name: string, chosen: Section[] = []): Section[] {
   const section = SECTIONS.find((each) => each.name === name);
