@@ -131,7 +131,7 @@ test("queues are listed with the oldest ready message first", async () => {
   await given.queue("age-b", [{ body: "new" }]);
 
   const page = await given.open("?prefix=age-");
-  await shows(page, "2 h");
+  await shows(page.getByRole("row", { name: /age-c 2 h/ }), "no consumer is connected");
   await expect
     .poll(() => page.locator("td.lead").allTextContents(), { timeout: 30_000 })
     .toEqual(["age-c", "age-b", "age-a"]);

@@ -69,7 +69,7 @@ test.each(["?prefix=idle", "/queues/idle", "/queues/idle/messages", "/queues/idl
     };
     const page = await given.open(path, { before });
     await page.locator(".live").waitFor();
-    await page.waitForFunction(() => !document.querySelector(".loading"));
+    await page.waitForFunction(() => !document.querySelector(".loading, [aria-busy=true]"));
     await expect.poll(() => unanswered.size, { timeout: 30_000 }).toBe(0);
 
     asked.length = 0;

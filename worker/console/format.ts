@@ -16,6 +16,9 @@ export function span(ms: number): string {
 
 export const age = (ms: number) => span(ms < 1000 ? 0 : ms);
 
+/** To one unit, so that a list does not flicker. */
+export const ago = (ms: number) => (ms < 2000 ? "just now" : `${span(ms).split(" ", 2).join(" ")} ago`);
+
 /** In the largest unit that loses nothing, so that `parseDuration` gives the same number back. */
 export function exactDuration(ms: number): string {
   const [unit, size] = LARGEST_FIRST.find(([, each]) => ms !== 0 && ms % each === 0) ?? ["s", 1];

@@ -26,7 +26,7 @@ export function Devices({ queue, refresh }: TabProps) {
   );
   return (
     <>
-      <Panel title="Devices and consumers" actions={actions}>
+      <Panel title="Consumers" actions={actions}>
         <Await loaded={list}>
           {({ consumers, next }) => (
             <>

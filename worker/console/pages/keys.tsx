@@ -3,8 +3,8 @@ import { call, get } from "../data/api.ts";
 import { useAction, useLoad } from "../data/loading.ts";
 import { route, useTitle } from "../data/route.ts";
 import type { Key, Page } from "../data/shapes.ts";
-import { dateTime, listOf } from "../format.ts";
-import { Await, Button, Empty, Facts, Pager, Panel, Problem } from "../parts/basics.tsx";
+import { listOf } from "../format.ts";
+import { Ago, Await, Button, Empty, Facts, Pager, Panel, Problem } from "../parts/basics.tsx";
 import { Destroy, Dialog } from "../parts/dialog.tsx";
 import { Checks, Field, Form, type Values } from "../parts/form.tsx";
 import { Table } from "../parts/table.tsx";
@@ -42,23 +42,25 @@ export function Keys() {
                 </Empty>
               ) : (
                 <Table
-                  rows={keys}
+                  rows={keys.toSorted((a, b) => a.name.localeCompare(b.name))}
                   keyOf={({ id }) => id}
                   columns={[
                     { title: "Name", kind: "lead", cell: ({ name }) => name },
                     { title: "Id", kind: "minor", cell: ({ id }) => <span class="mono muted">{id}</span> },
                     { title: "Actions", cell: ({ actions }) => actions.join(", ") },
+
                     {
-                      title: "Queues",
+                      title: "Reaches",
                       kind: "wide",
-                      cell: ({ queues }) => <span class="mono">{queues.join(", ")}</span>,
-                    },
-                    {
-                      title: "Topics",
-                      cell: ({ topics }) => <span class="mono clipped short">{topics?.join(", ") ?? "any"}</span>,
+                      cell: ({ queues, topics }) => (
+                        <span class="mono">
+                          {queues.join(", ")}
+                          {topics && <span class="muted"> on {topics.join(", ")}</span>}
+                        </span>
+                      ),
                     },
                     { title: "Client id", cell: ({ clientId }) => clientId ?? <span class="faint">–</span> },
-                    { title: "Created", kind: "minor", cell: ({ createdAt }) => dateTime(createdAt) },
+                    { title: "Created", kind: "minor", cell: ({ createdAt }) => <Ago at={createdAt} /> },
                     { title: "Revoke", kind: "buttons", cell: revoke },
                   ]}
                 />

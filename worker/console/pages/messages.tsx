@@ -1,4 +1,4 @@
-import { DELIVERY_STATES, ENDED_STATES } from "../../durable/core/state.ts";
+import { ENDED_STATES } from "../../durable/core/state.ts";
 import { listMessages } from "../data/api.ts";
 import { useLoad } from "../data/loading.ts";
 import { go, here, queueUrl, route } from "../data/route.ts";
@@ -32,9 +32,10 @@ export function Messages({ queue }: TabProps) {
   );
   const counts =
     subscription === "*" ? view?.counts : view?.subscriptions.find(({ name }) => name === subscription)?.counts;
-  const states = DELIVERY_STATES.filter(
-    (each) => each === state || each === "acked" || isBacklog(each) || counts?.[each],
-  );
+  const states = [
+    ...BACKLOG_STATES,
+    ...ENDED_STATES.filter((each) => each === state || each === "acked" || counts?.[each]),
+  ];
   const chip = (value: string | undefined, label: string, total?: number) => (
     <a
       key={label}
@@ -117,13 +118,15 @@ const isBacklog = (state: string | undefined) => BACKLOG_STATES.some((each) => e
 
 function Jobs({ query }: { query: Values }) {
   const { state } = query;
-  const body = selectorBody(query);
+  const selector = selectorBody(query);
+  // With no selector, a replay is refused and a redrive leaves out the expired.
+  const body = { ...selector, fromAt: selector.fromAt ?? 0 };
   return (
     <div class="actions">
       {state === "dead" && <JobButton kind="redrive" label="Redrive these" body={body} />}
       {isBacklog(state) && <JobButton kind="purge" label="Purge these" body={{ ...body, states: [state] }} />}
       {ENDED_STATES.some((each) => each === state) && (
-        <JobButton kind="replay" label="Replay these" body={{ ...body, fromAt: body.fromAt ?? 0, states: [state] }} />
+        <JobButton kind="replay" label="Replay these" body={{ ...body, states: [state] }} />
       )}
     </div>
   );

@@ -21,7 +21,7 @@ export function Overview({ queue, isLive, refresh }: TabProps) {
   // Whatever comes and goes with the past lies below the slider, which must not move under a finger.
   return (
     <>
-      <div class="tiles">
+      <div class={at === undefined ? "tiles" : "tiles past"}>
         <a href={listUrl("ready")}>
           <span>Oldest ready</span>
           <b>

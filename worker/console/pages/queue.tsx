@@ -74,6 +74,12 @@ export function QueuePage({ name, tab = "", id }: { name: string; tab?: string; 
   const [, title = "Not found", Tab] = TABS.find(([path]) => path === tab) ?? [];
   useTitle(`${id ? "Message" : title} · ${name}`);
 
+  // On a phone the tabs scroll sideways.
+  useEffect(
+    () => void document.querySelector(".tabs [aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" }),
+    [tab, !queue],
+  );
+
   if (codeOf(error) === "queue_not_found") {
     return (
       <Empty title={`There is no queue named ${name}`}>
@@ -103,7 +109,6 @@ export function QueuePage({ name, tab = "", id }: { name: string; tab?: string; 
             key={path}
             href={queueUrl(name, path, ["", "messages"].includes(path) ? { at } : {})}
             aria-current={path === tab ? "page" : undefined}
-            ref={path === tab ? reveal : null}
           >
             {label}
             {path === "dead" && !!queue?.counts.dead && <Badge tone="bad">{count(queue.counts.dead)}</Badge>}
@@ -123,11 +128,6 @@ export function QueuePage({ name, tab = "", id }: { name: string; tab?: string; 
       {job && <JobDialog queue={name} job={job} onDone={refresh} />}
     </>
   );
-}
-
-/** On a phone the tabs scroll sideways. */
-function reveal(tab: HTMLAnchorElement | null): void {
-  queueMicrotask(() => tab?.scrollIntoView({ block: "nearest", inline: "center" }));
 }
 
 function searchUrl(queue: string, text: string): string {

@@ -9,6 +9,7 @@ import { Await, Button, Empty, Pager, Panel, Problem } from "../parts/basics.tsx
 import { Dialog } from "../parts/dialog.tsx";
 import { Field, Form } from "../parts/form.tsx";
 import { Table } from "../parts/table.tsx";
+import { Stall } from "../parts/waiting.tsx";
 import { Flags } from "./queue.tsx";
 
 /** Each takes a socket, and browsers allow a page some 200. */
@@ -100,7 +101,14 @@ function Rows({ names }: { names: string[] }) {
         {
           title: "Status",
           kind: "wide",
-          cell: (row) => (row.error ? <span class="alarming">{row.error.message}</span> : <Flags {...row} />),
+          cell: (row) =>
+            row.error ? (
+              <span class="alarming">{row.error.message}</span>
+            ) : (
+              <>
+                <Flags {...row} /> {row.queue && <Stall queue={row.queue} />}
+              </>
+            ),
         },
       ]}
     />

@@ -2,7 +2,7 @@ import type { ComponentChildren } from "preact";
 import { useNow } from "../data/clock.ts";
 import type { Loaded } from "../data/loading.ts";
 import { here, messageUrl, route } from "../data/route.ts";
-import { age, count, dateTime } from "../format.ts";
+import { age, ago, count, dateTime } from "../format.ts";
 
 export interface Parent {
   children?: ComponentChildren;
@@ -99,13 +99,13 @@ export const Age = ({ since }: { since: number }) => <>{age(useNow() - since)}</
 
 export const Ago = ({ at }: { at: number }) => (
   <time dateTime={new Date(at).toISOString()} title={dateTime(at)}>
-    <Age since={at} /> ago
+    {ago(useNow() - at)}
   </time>
 );
 
 export const MessageLink = ({ queue, id }: { queue: string; id: string }) => (
   <a class="mono nowrap" href={messageUrl(queue, id)} title={id}>
-    …{id.slice(-12)}
+    …{id.slice(-8)}
   </a>
 );
 

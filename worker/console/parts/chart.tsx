@@ -21,7 +21,7 @@ const HEIGHT = 176;
 // These read well on both light and dark, so a change of theme needs no redraw.
 const INK = "#7d8594";
 const GRID = { stroke: "#7d859426", width: 1 };
-const FONT = "11px system-ui, sans-serif";
+const FONT = "11px Inter, system-ui, sans-serif";
 
 const compact = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
 const exact = new Intl.NumberFormat("en-US", { maximumFractionDigits: 1 });
@@ -57,7 +57,7 @@ export function Chart(props: ChartProps) {
         {
           ...axis,
           size: 26,
-          space: 76,
+          space: 56,
           grid: { show: false },
           values: (_, ticks, _i, _space, step) => ticks.map((tick) => tickLabel(tick, step)),
         },

@@ -48,7 +48,9 @@ export function Field({ label, name, value = "", hint, type = "text", options, l
       {options ? (
         <select {...common} ref={(select) => chooseOnce(select, value)}>
           {[...new Set([...options, value || options[0]])].map((option) => (
-            <option key={option}>{option}</option>
+            <option key={option} value={option}>
+              {option === "*" ? "all" : option}
+            </option>
           ))}
         </select>
       ) : lines ? (

@@ -16,6 +16,7 @@ const RANGES: Record<string, number> = {
   all: Infinity,
 };
 const POINTS = 90;
+const RATE_WINDOW_MS = 5000;
 /** A drag passes many times, and the queue is asked only about the one where it rests. */
 const REST_MS = 150;
 
@@ -88,10 +89,12 @@ function useGrowing(loaded: Point[], queue: Queue, isLive: boolean | undefined, 
 
 function perMinute(points: Point[], totals: readonly (keyof Point["counts"])[]): number[] {
   const sum = ({ counts }: Point) => totals.reduce((all, name) => all + counts[name], 0);
-  return points.map((point, index) => {
-    // The last step can be an instant long, which would make a spike of one message.
-    const before = points[Math.max(0, index - (index === points.length - 1 ? 2 : 1))] ?? point;
-    return (60_000 * Math.max(0, sum(point) - sum(before))) / Math.max(1000, point.at - before.at);
+  // The last step can be an instant long, which would make a spike of one message.
+  const stepMs = ((points.at(-1)?.at ?? 0) - (points[0]?.at ?? 0)) / POINTS;
+  const windowMs = Math.max(RATE_WINDOW_MS, stepMs / 2);
+  return points.map((point) => {
+    const before = points.findLast(({ at }) => at <= point.at - windowMs) ?? points[0] ?? point;
+    return (60_000 * Math.max(0, sum(point) - sum(before))) / Math.max(windowMs, point.at - before.at);
   });
 }
 

@@ -2,7 +2,7 @@ import { call, queuePath } from "../data/api.ts";
 import { cell } from "../data/cell.ts";
 import { useAction, useLoad } from "../data/loading.ts";
 import type { JobResult } from "../data/shapes.ts";
-import { count, plural } from "../format.ts";
+import { count, dateTime, plural } from "../format.ts";
 import { Await, Button, Done, Facts, Problem } from "./basics.tsx";
 import { Dialog } from "./dialog.tsx";
 
@@ -53,7 +53,7 @@ export function JobDialog({ queue, job: { kind, body }, onDone }: { queue: strin
                 <strong>{result.count === 0 ? "No delivery" : deliveries(result.count)}</strong> would{" "}
                 {result.count === 0 ? "be affected." : effect}
               </p>
-              <Breakdown result={result} />
+              <Breakdown result={result} selected={selection(body)} />
             </>
           )}
         </Await>
@@ -73,10 +73,41 @@ export function JobDialog({ queue, job: { kind, body }, onDone }: { queue: strin
 
 const deliveries = (value: number) => plural(value, "delivery", "deliveries");
 
-function Breakdown({ result: { bySubscription, skipped } }: { result: JobResult }) {
+const LABELS: Record<string, string> = {
+  states: "State",
+  ids: "Id",
+  filter: "Topic",
+  consumer: "Consumer",
+  header: "Header",
+  reason: "Reason",
+  error: "Last error",
+  fromAt: "From",
+  toAt: "To",
+};
+
+function selection(body: object): [string, string][] {
+  return Object.entries(body).flatMap(([name, value]) => {
+    const label = LABELS[name];
+    if (!label || value === undefined || value === 0) return [];
+    return [[label, typeof value === "number" ? dateTime(value) : [value].flat().join(", ") || "none"]];
+  });
+}
+
+function Breakdown({
+  result: { bySubscription, skipped },
+  selected = [],
+}: {
+  result: JobResult;
+  selected?: [string, string][];
+}) {
   return (
     <>
-      <Facts facts={Object.entries(bySubscription).map(([name, value]) => [`In ${name}`, count(value)])} />
+      <Facts
+        facts={[
+          ...selected,
+          ...Object.entries(bySubscription).map(([name, value]): [string, string] => [`In ${name}`, deliveries(value)]),
+        ]}
+      />
       {skipped > 0 && <p class="notice warn">No room for {count(skipped)} more: their subscription is at maxDepth.</p>}
     </>
   );

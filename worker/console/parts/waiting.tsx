@@ -17,11 +17,29 @@ async function explain(queue: string, { name: subscription, counts }: Subscripti
   return deliveries.map((delivery) => ({ ...delivery, id: oldest.id }));
 }
 
-/** The plain reason that nothing moves: what the oldest message of the most backed-up subscriptions waits for. */
-export function Waiting({ queue, refresh }: TabProps) {
-  const waiting = queue.subscriptions
+const longestWaiting = ({ subscriptions }: Queue) =>
+  subscriptions
     .filter(({ counts }) => WAITING.some((state) => counts[state] > 0))
     .sort((a, b) => (b.oldestReadyAgeMs ?? -1) - (a.oldestReadyAgeMs ?? -1));
+
+/** One line for the list of queues, if a subscription has messages ready and none being worked. */
+export function Stall({ queue }: { queue: Queue }) {
+  const stalled = longestWaiting(queue).find(({ counts }) => counts.ready > 0 && counts.leased === 0);
+  const { value, error } = useLoad(
+    async () => (stalled ? await explain(queue.name, stalled) : []),
+    [queue.name, stalled?.name],
+    `${stalled?.counts.received} ${stalled?.settings.paused}`,
+  );
+  return (
+    <span class="muted" aria-busy={!value && !error}>
+      {value?.[0]?.why}
+    </span>
+  );
+}
+
+/** The plain reason that nothing moves: what the oldest message of the most backed-up subscriptions waits for. */
+export function Waiting({ queue, refresh }: TabProps) {
+  const waiting = longestWaiting(queue);
   const reasons = useLoad(
     async () => (await Promise.all(waiting.slice(0, EXPLAINED).map((each) => explain(queue.name, each)))).flat(),
     [queue.name],
@@ -39,7 +57,7 @@ export function Waiting({ queue, refresh }: TabProps) {
     </>
   );
   return (
-    <Panel title="What the oldest is waiting for" actions={check}>
+    <Panel title="Why they wait" actions={check}>
       <Await loaded={reasons}>
         {(found) => (
           <ul class="reasons">
