@@ -19,6 +19,8 @@ export function drain(world: World, queue: SimulatedQueue): void {
     }
   };
   const hasNoJob = () => queue.model.jobs.length === 0;
+  // Few random redrives meet a dead letter of the rarer kinds.
+  startJob(world, queue, "redrive", { subscription: "*", selector: {}, dryRun: false });
   until("A job", hasNoJob, () => advanceJob(world, queue));
 
   changeSettings(world, queue, { paused: false, breaker: null });
