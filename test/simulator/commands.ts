@@ -111,12 +111,12 @@ const LEASE_OPTIONS = {
   release: { delayMs: WAITS_MS },
 };
 
-export function answerLeases(world: World, queue: SimulatedQueue, type: string, wanted?: string[]): void {
+export function answerLeases(world: World, queue: SimulatedQueue, type: string, wanted?: string[], options = {}): void {
   const { dice } = world;
   const receipts = wanted ?? dice.several(5, () => someReceipt(world, queue));
   // An ack may be repeated even within one batch.
   const batch = type === "ack" ? receipts : [...new Set(receipts)];
-  const command = { type, receipts: batch, ...dice.someOf(0.4, LEASE_OPTIONS[type]) };
+  const command = { type, receipts: batch, ...dice.someOf(0.4, LEASE_OPTIONS[type]), ...options };
   world.note(type, command);
   const reply = runUnwaiting(world, queue, command);
   const answers = reply.map((result) => (result.ok ? "ok" : result.error.code));

@@ -19,14 +19,17 @@ export function drain(world: World, queue: SimulatedQueue): void {
     }
   };
   const hasNoJob = () => queue.model.jobs.length === 0;
-  // Few random redrives meet a dead letter of the rarer kinds.
-  startJob(world, queue, "redrive", { subscription: "*", selector: {}, dryRun: false });
   until("A job", hasNoJob, () => advanceJob(world, queue));
 
   changeSettings(world, queue, { paused: false, breaker: null });
   const names = queue.model.subscriptions.filter(({ isRemoved }) => !isRemoved).map(({ name }) => name);
   for (const name of names)
     changeSubscription(world, queue, { name, overrides: {}, inherit: Object.keys(DELIVERY_SETTINGS) });
+  // Few random redrives meet a rejected delivery.
+  const rejected = receiveMessages(world, queue, { max: 2, visibilityTimeoutMs: 1000 });
+  answerLeases(world, queue, "nack", rejected, { deadLetter: true });
+  startJob(world, queue, "redrive", { subscription: "*", selector: {}, dryRun: false });
+  until("A redrive", hasNoJob, () => advanceJob(world, queue));
   const hasNoBacklog = () => !queue.model.deliveries.some(isLive);
   until("The backlog", hasNoBacklog, () => {
     for (const subscription of names) {
