@@ -25,6 +25,11 @@ export function drain(world: World, queue: SimulatedQueue): void {
   const names = queue.model.subscriptions.filter(({ isRemoved }) => !isRemoved).map(({ name }) => name);
   for (const name of names)
     changeSubscription(world, queue, { name, overrides: {}, inherit: Object.keys(DELIVERY_SETTINGS) });
+  // Few random redrives meet a rejected delivery.
+  const rejected = receiveMessages(world, queue, { max: 2, visibilityTimeoutMs: 1000 });
+  answerLeases(world, queue, "nack", rejected, { deadLetter: true });
+  startJob(world, queue, "redrive", { subscription: "*", selector: {}, dryRun: false });
+  until("A redrive", hasNoJob, () => advanceJob(world, queue));
   const hasNoBacklog = () => !queue.model.deliveries.some(isLive);
   until("The backlog", hasNoBacklog, () => {
     for (const subscription of names) {
@@ -42,6 +47,7 @@ export function drain(world: World, queue: SimulatedQueue): void {
   const isSilent = () => alarmAt() === Infinity;
   until("The alarm", isSilent, () => {
     world.clock = Math.max(world.clock, alarmAt());
+    if (!queue.withFaults(() => engine.checkpoint())) return;
     if (queue.trim() && queue.commit() && world.dice.chance(0.1)) queue.evict();
   });
 
