@@ -166,6 +166,7 @@ test("a watch is told once that the log has moved, at once if it already has", a
   await queue.send("b");
   expect(await exchange({ op: "watch", ref: 2, after: seq + 1 })).toEqual({ op: "ok", ref: 2 });
   expect(await exchange()).toEqual({ op: "changed", seq: seq + 2 });
+  expect((await server.call("GET", `/v1/queues/${queue.name}/consumers`)).json.consumers).toEqual([]);
 });
 
 test("/metrics parses, and covers only the queues that a key reaches", async () => {

@@ -192,7 +192,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
       own,
       error: ending.how === "lost" ? "Its consumer's connection dropped." : undefined,
     });
-    this.leaveName(state.name ?? "", ending);
+    if (!this.isOnlooker) this.leaveName(state.name ?? "", ending);
   }
 
   /** Notes that it no longer goes by a name, which other sockets may share. */

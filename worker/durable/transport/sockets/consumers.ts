@@ -55,8 +55,8 @@ const sortKey = (key: string) => Buffer.from(key).toString("latin1");
 
 /** Everyone known from the table of presences, the open sockets and the recent receives over HTTP. */
 export function listConsumers(hub: Hub, pollers: Pollers, { caller, after, limit }: ListConsumers): Consumers {
-  const connected = [...hub.all().values()].flatMap(({ state: { name, protocol } }) =>
-    name === undefined ? [] : { name, protocol },
+  const connected = [...hub.all().values()].flatMap(({ state: { name, protocol }, isOnlooker }) =>
+    name === undefined || isOnlooker ? [] : { name, protocol },
   );
   const polling = pollers.names().map((name) => ({ name, protocol: "http" as const }));
   const everyone = [...hub.presences.page(after, limit + 1), ...connected, ...polling];
