@@ -11,6 +11,7 @@ const TRIMMING_STARTS_WITHIN_MS = 30_000;
 const CASES = [
   { batch: 1, cycles: 1500, isTrimming: false, limit: 3.2 },
   { batch: 1, cycles: 1500, isTrimming: true, limit: 6.5 },
+  { batch: 10, cycles: 1000, isTrimming: true },
   { batch: BATCH, cycles: 600, isTrimming: false, limit: 0.1 },
   { batch: BATCH, cycles: 600, isTrimming: true, limit: 0.2 },
 ];
@@ -34,8 +35,8 @@ There is one client, so no two calls share a commit. With trimming, historyMs is
         name: `${batch === 1 ? "Unbatched" : `Batches of ${batch}`}${isTrimming ? ", trimming" : ""}`,
         value: (after.rowsWritten - before.rowsWritten) / messages,
         unit: "rows",
-        target: atMost(limit),
-        note: `${formatted(messages)} messages`,
+        target: limit === undefined ? undefined : atMost(limit),
+        note: `${formatted(messages)} messages${isTrimming ? "" : `, ${formatted((after.sizeBytes - before.sizeBytes) / messages)} bytes stored for each`}`,
       });
     }
     return figures;

@@ -16,6 +16,7 @@ export async function startMosquitto(run: Run, { isSaving }: { isSaving: boolean
     connection_messages: false,
     set_tcp_nodelay: true,
     max_inflight_messages: 1000,
+    max_queued_messages: 0,
     persistence: isSaving,
     persistence_location: `${folder}/`,
     autosave_on_changes: true,
