@@ -55,6 +55,39 @@ describe("a story", () => {
     expect((await queue.get(`/messages/${id}`)).deliveries[0].why).toBe("Ready, and next in line for pushed, poller.");
   });
 
+  test.each([
+    [[], "Dead: its only attempt timed out while leased to slow."],
+    [
+      ["boom"],
+      'Dead: all 2 of its attempts failed, and the last timed out while leased to slow. An earlier error was "boom".',
+    ],
+  ])("says that the last attempt timed out, after the errors %j", async (reasons, why) => {
+    const queue = await server.queue({ maxReceives: reasons.length + 1, visibilityTimeoutMs: 1000 });
+    const [{ id }] = await queue.send("m");
+    for (const reason of reasons)
+      await queue.post("/nack", { receipts: [(await queue.receive()).receipt], reason, delayMs: 0 });
+    await queue.receive({ consumer: "slow" });
+    await server.advance(1000);
+
+    expect((await queue.get(`/messages/${id}`)).deliveries[0].why).toBe(`${why} Redrive it to try again.`);
+  });
+
+  test("tells a key with topics nothing of a wider subscription's consumers or other messages", async () => {
+    const queue = await server.queue();
+    await queue.subscribe("narrow", { filter: "ours/#" });
+    await queue.receive({ consumer: "stranger" });
+    const [, { id }] = await queue.send(
+      { body: "a", topic: "theirs", groupKey: "g" },
+      { body: "b", topic: "ours/1", groupKey: "g" },
+    );
+    const limited = queue.as(await server.key({ actions: ["read"], topics: ["ours/#"] }));
+
+    expect((await limited.get(`/messages/${id}`)).deliveries.map(({ why }) => why)).toEqual([
+      "Ready. To see what it waits for, use a key that covers subscription default.",
+      "Ready, but no consumer is connected to subscription narrow or polling it.",
+    ]);
+  });
+
   test("is refused for an unknown id, and outside a key's topics", async () => {
     const queue = await server.queue();
     const [{ id }] = await queue.send({ body: "m", topic: "theirs" });
@@ -144,6 +177,17 @@ test("a replay needs a selector, and runs acked messages again", async () => {
   expect(bodiesOf(await queue.messages("state=acked&consumer=v2"))).toEqual(["a"]);
   expect(await queue.post("/replay", { fromAt: 0 })).toMatchObject({ count: 1, bySubscription: { default: 1 } });
   expect(await queue.receive()).toMatchObject({ body: "a", receives: 1, replays: 1 });
+});
+
+test.each([
+  ["POST", "/replay", { fromAt: 1798190000 }],
+  ["POST", "/purge", { states: ["ready"], fromAt: 1798190000 }],
+  ["POST", "/redrive", { toAt: 1798190000 }],
+  ["GET", "/messages?fromAt=1798190000", undefined],
+  ["GET", "?at=1798190000", undefined],
+])("%s %s refuses a time in seconds, which would be one in 1970", async (method, path, body) => {
+  const queue = await server.queue();
+  expect(await queue.call(method, path, body)).toMatchObject(refusal(400, "invalid_request", "looks like seconds"));
 });
 
 test.each([

@@ -143,7 +143,11 @@ export const priority = integer(0, LIMITS.priority);
 export const delayMs = integer(0, LIMITS.delayMs);
 export const ttlMs = integer(1, LIMITS.delayMs);
 export const visibilityTimeoutMs = integer(0, LIMITS.visibilityTimeoutMs);
-export const time = integer(0, 2 ** 47, "a time in epoch milliseconds, such as 1767225600000");
+/** Ten digits are seconds. Read as milliseconds they lie in 1970, and a purge or replay from then would take everything. */
+export const time = integer(0, 2 ** 47, "a time in epoch milliseconds, such as 1767225600000").refine(
+  (at) => at < 1e9 || at >= 1e10,
+  "must be in epoch milliseconds, and looks like seconds. Multiply it by 1000.",
+);
 export const seq = integer(0, 2 ** 47, "an event's seq, or the `next` of the page before");
 
 /** Query parameters arrive as text, or as a list of texts if repeated. */

@@ -147,7 +147,7 @@ export function listSubscriptions(reading: Reading, { caller, after, limit }: Li
   };
 }
 
-function isVisible({ filters }: Subscription, caller: Caller): boolean {
+export function isVisible({ filters }: Subscription, caller: Caller): boolean {
   return filters.every((filter) => isWithin(caller.topics, filter));
 }
 

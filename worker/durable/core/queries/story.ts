@@ -66,7 +66,9 @@ export function tellStory({ state, log, now }: Reading, query: TellStory): Story
     }
     if (event?.type !== "sent") isComplete = false;
     const cause = eventAt(delivery.since);
-    return { ...viewOfDelivery(state, key, delivery), why: why({ state, now, cause, consumersOf }, key, delivery) };
+    const before = cause?.type === "dead-lettered" ? eventAt(cause.prev) : undefined;
+    const circumstances = { state, now, cause, before, caller, consumersOf };
+    return { ...viewOfDelivery(state, key, delivery), why: why(circumstances, key, delivery) };
   });
   const events = logged.sort((one, other) => one.seq - other.seq).map((each) => viewOfEvent(state, each));
   return { id, message, priority: first.event.priority, deliveries, events, isComplete };

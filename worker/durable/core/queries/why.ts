@@ -7,19 +7,24 @@ import { deliveryAt, policyAt, subscriptionAt } from "../lookups.ts";
 import { allowance } from "../rules/breaker.ts";
 import { groupHead } from "../rules/groups.ts";
 import type { Death, Delivery, State, Subscription } from "../state.ts";
+import type { Caller } from "../turn.ts";
+import { isVisible } from "./describe.ts";
 
 export interface Circumstances {
   state: State;
   now: number;
   /** The event that put the delivery in its state, if that is still kept. */
   cause: Event | undefined;
+  /** The event before that, which for a dead letter is how its last attempt ended. */
+  before: Event | undefined;
+  caller: Caller;
   /** Who is connected to a subscription, or has asked it for messages lately. */
   consumersOf(subscription: Subscription): string[];
 }
 
 /** In plain words, what a delivery is waiting for or what became of it. */
 export function why(circumstances: Circumstances, key: DeliveryKey, delivery: Delivery): string {
-  const { state, now, cause } = circumstances;
+  const { state, now, cause, before } = circumstances;
   const { until, consumer, receives } = delivery;
   const ago = `${span(now - delivery.at)} ago`;
   const paused = policyAt(state, subscriptionOf(key)).paused ? " Its subscription is also paused." : "";
@@ -40,7 +45,7 @@ export function why(circumstances: Circumstances, key: DeliveryKey, delivery: De
       if (until === undefined) return `Leased to ${consumer}, whose session keeps it until it is acked.`;
       return `Leased to ${consumer}, on attempt ${receives}. The lease ends in ${span(until - now)}.`;
     case "dead":
-      return `Dead: ${deathOf(delivery)}. ${fateOf(delivery)}`;
+      return `Dead: ${deathOf(delivery, before)}. ${fateOf(delivery)}`;
     case "acked":
       return `Acked by ${consumer} ${ago}, on attempt ${receives}.`;
     case "expired":
@@ -56,10 +61,13 @@ export function why(circumstances: Circumstances, key: DeliveryKey, delivery: De
   }
 }
 
-function whyReady({ state, now, consumersOf }: Circumstances, key: DeliveryKey, delivery: Delivery): string {
+function whyReady({ state, now, caller, consumersOf }: Circumstances, key: DeliveryKey, delivery: Delivery): string {
   const subscription = subscriptionAt(state, subscriptionOf(key));
   const { id, name } = subscription;
   if (policyAt(state, id).paused) return `Ready, but subscription ${name} is paused. Set paused to false to go on.`;
+  // The rest names its consumers, and tells of messages on other topics.
+  if (!isVisible(subscription, caller))
+    return `Ready. To see what it waits for, use a key that covers subscription ${name}.`;
 
   const head = delivery.blocked && groupHead(state, id, delivery.groupKey ?? "");
   if (head) {
@@ -81,7 +89,7 @@ function whyReady({ state, now, consumersOf }: Circumstances, key: DeliveryKey, 
   return `Ready, behind ${ahead === STEP.entries ? "at least " : ""}${ahead} more in line for ${listed(consumers)}.`;
 }
 
-function deathOf({ death, receives, error, consumer }: Delivery): string {
+function deathOf({ death, receives, error, consumer }: Delivery, lastAttempt?: Event): string {
   const causes: Record<Death["reason"], string> = {
     "max-receives": receives === 1 ? "its only attempt failed" : `all ${receives} of its attempts failed`,
     expired: "its TTL ended before it was acked",
@@ -90,7 +98,13 @@ function deathOf({ death, receives, error, consumer }: Delivery): string {
     damaged: "it cannot be read",
     moved: "a move took it out of this queue",
   };
-  return causes[death?.reason ?? "rejected"] + (error ? `, and the last error was "${error}"` : "");
+  const cause = causes[death?.reason ?? "rejected"];
+  // A timeout leaves no error, so any that the delivery has is an earlier attempt's.
+  if (death?.reason === "max-receives" && lastAttempt?.type === "timed-out") {
+    const timeout = receives === 1 ? "its only attempt timed out" : `${cause}, and the last timed out`;
+    return `${timeout} while leased to ${consumer}${error ? `. An earlier error was "${error}"` : ""}`;
+  }
+  return cause + (error ? `, and the last error was "${error}"` : "");
 }
 
 function fateOf(delivery: Delivery): string {
