@@ -3,7 +3,7 @@ import { deliveryInBacklog, LANE } from "../indexes.ts";
 import { type DeliveryKey, messageOf, type SubscriptionId } from "../keys.ts";
 import { LIMITS } from "../limits.ts";
 import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
-import { withPrefix } from "../maps.ts";
+import { must, withPrefix } from "../maps.ts";
 import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Delivery, Hold, State } from "../state.ts";
@@ -66,7 +66,7 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   const leaseExpiresAt = atMostOnce ? now : now + (command.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
   const hold = holdFor(subscription, command);
   const earlier = hold && leasesOfAttempt(state, hold);
-  if (earlier?.length) return earlier.map((key) => renew(turn, key, leaseExpiresAt));
+  if (earlier?.length) return earlier.flatMap((key) => renew(turn, key, leaseExpiresAt));
 
   let bytes = 0;
   for (const key of keys) {
@@ -83,11 +83,13 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
   return received;
 }
 
-function renew(turn: Turn, key: DeliveryKey, leaseExpiresAt: number): Received {
+/** A lease whose message is damaged is left to run out, and the next receive sets it aside. */
+function renew(turn: Turn, key: DeliveryKey, leaseExpiresAt: number): Received[] {
   const { last, consumer, token, receives, at, firstReceivedAt = at } = deliveryAt(turn.state, key);
+  const lease = prepareLease(turn.state, key, must(token, "a lease's token"), leaseExpiresAt);
+  if (lease === undefined) return [];
   turn.emit({ type: "extended", at: turn.now, delivery: key, prev: last, consumer, leaseExpiresAt });
-  const { received } = prepareLease(turn.state, key, must(token, "a lease's token"), leaseExpiresAt);
-  return { ...received, receives, firstReceivedAt };
+  return [{ ...lease.received, receives, firstReceivedAt }];
 }
 
 /** A lease as it would be. Nothing has changed until it is granted. */
