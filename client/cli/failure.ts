@@ -1,7 +1,15 @@
 import { FoldqError } from "../sdk/index.ts";
 import { errorCode, ServerError } from "../server/errors.ts";
 
-export const EXIT = { failed: 1, noMessage: 2, notFound: 3, denied: 4, tryLater: 5, unconfirmed: 6 } as const;
+export const EXIT = {
+  failed: 1,
+  noMessage: 2,
+  notFound: 3,
+  denied: 4,
+  tryLater: 5,
+  unconfirmed: 6,
+  damaged: 7,
+} as const;
 
 /** Trouble that the user can cure. The message says how, so it is shown without a stack. */
 export class Failure extends Error {
@@ -13,12 +21,21 @@ export class Failure extends Error {
   }
 }
 
+/** The server's cures are in the API's terms. */
+const CURES: [RegExp, string][] = [
+  [/PUT \/v1\/queues\/([\w.-]+)\/subscriptions\/([\w.-]+)\./, "`foldq subscriptions create $1 $2`."],
+  [/PUT \/v1\/queues\/([\w.-]+)\.(?= |$)/, "`foldq queues create $1`."],
+  [/^webhook\.secret is required.*/, "$& Set FOLDQ_WEBHOOK_SECRET."],
+  [/^alerts\.secret is required.*/, "$& Set FOLDQ_ALERTS_SECRET."],
+];
+
 /** Anything that is not the user's to cure is a bug, and is thrown on with its stack. */
 export function asFailure(error: unknown): Failure {
   if (error instanceof Failure) return error;
   if (error instanceof ServerError) return new Failure(error.message);
   if (!(error instanceof FoldqError)) throw error;
-  const { status, message } = error;
+  const { status } = error;
+  const message = CURES.reduce((text, [said, cure]) => text.replace(said, cure), error.message);
   if (error.code === "unauthorized") return new Failure(`${message} Check FOLDQ_TOKEN.`, EXIT.denied);
   if (status === 403) return new Failure(message, EXIT.denied);
   if (error.code.endsWith("_not_found")) return new Failure(message, EXIT.notFound);

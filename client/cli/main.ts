@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { errorCode } from "../server/errors.ts";
 import { addConsumers } from "./commands/consumers.ts";
+import { addMetrics, addSeries } from "./commands/counts.ts";
 import { addDead } from "./commands/dead.ts";
 import { addInit } from "./commands/init.ts";
 import { addKeys } from "./commands/keys.ts";
@@ -9,11 +10,14 @@ import { addLeases } from "./commands/leases.ts";
 import { addPeek } from "./commands/peek.ts";
 import { addPurge } from "./commands/purge.ts";
 import { addQueues } from "./commands/queues.ts";
+import { addReplay } from "./commands/replay.ts";
 import { addSend } from "./commands/send.ts";
 import { addServe } from "./commands/serve.ts";
+import { addShow } from "./commands/show.ts";
 import { addSubscriptions } from "./commands/subscriptions.ts";
 import { addTail } from "./commands/tail.ts";
 import { addTransfer } from "./commands/transfer.ts";
+import { addVerify } from "./commands/verify.ts";
 import { addWork } from "./commands/work.ts";
 import { asFailure, EXIT } from "./failure.ts";
 import { note } from "./output.ts";
@@ -23,8 +27,8 @@ const GROUPS = {
   "Run Foldq:": [addServe, addInit],
   "Manage:": [addQueues, addSubscriptions, addKeys, addConsumers],
   "Send and consume:": [addSend, addWork, addLeases],
-  "Look:": [addPeek, addTail],
-  "Repair and move:": [addDead, addPurge, addTransfer],
+  "Look:": [addPeek, addShow, addTail, addSeries, addMetrics],
+  "Repair and move:": [addDead, addPurge, addReplay, addVerify, addTransfer],
 };
 
 const program = new Command("foldq")
@@ -43,6 +47,9 @@ process.stdout.on("error", (error) => {
   note(`error: Cannot write the output (${errorCode(error)}).`);
   process.exit(EXIT.failed);
 });
+
+// Once the terminal has closed there is nobody to tell, and a worker still has its jobs to finish.
+process.stderr.on("error", () => {});
 
 try {
   await program.parseAsync();

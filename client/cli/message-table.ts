@@ -5,12 +5,11 @@ const PREVIEW_CHARACTERS = 60;
 interface Shown {
   id: string;
   topic: string;
-  receives: number;
   body?: string;
   bodyBase64?: string;
 }
 
-export const MESSAGE_COLUMNS: Columns<Shown> = {
+export const MESSAGE_COLUMNS: Columns<Shown & { receives: number }> = {
   ID: ({ id }) => id,
   TOPIC: ({ topic }) => preview(topic),
   RECEIVES: ({ receives }) => receives,
@@ -18,6 +17,15 @@ export const MESSAGE_COLUMNS: Columns<Shown> = {
 
 export function bodyPreview({ body, bodyBase64 = "" }: Shown): string {
   return body === undefined ? `(${Buffer.byteLength(bodyBase64, "base64")} bytes)` : preview(body);
+}
+
+export function bodyLines({ body, bodyBase64 }: Shown): string[] {
+  return body?.split(/\r?\n/) ?? [`base64: ${bodyBase64}`];
+}
+
+/** Indented, so that a body cannot pass for the fields around it. */
+export function bodyField(message: Shown): string[] {
+  return ["body"].concat(bodyLines(message).map((line) => `  ${line}`));
 }
 
 export function preview(text: string): string {

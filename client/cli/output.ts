@@ -23,8 +23,14 @@ export function write(data: string | Uint8Array): Promise<void> {
   return new Promise((resolve, reject) => process.stdout.write(data, (error) => (error ? reject(error) : resolve())));
 }
 
-export function say(...lines: string[]): Promise<void> {
-  return write(lines.map((line) => `${harmless(line)}\n`).join(""));
+/** A list counts as its lines, which may be more than a call can take as arguments. */
+export function say(...lines: (string | string[])[]): Promise<void> {
+  return write(
+    lines
+      .flat()
+      .map((line) => `${harmless(line)}\n`)
+      .join(""),
+  );
 }
 
 /** A remark for the person, kept out of what a pipe carries. */
@@ -36,7 +42,7 @@ export interface OutputFlags {
   json?: boolean;
 }
 
-export function report({ json }: OutputFlags, value: unknown, ...lines: string[]): Promise<void> {
+export function report({ json }: OutputFlags, value: unknown, ...lines: (string | string[])[]): Promise<void> {
   return json ? write(jsonLine(value)) : say(...lines);
 }
 
@@ -89,7 +95,10 @@ export function showValue(name: string, value: unknown): string {
 
 export function pairs(record: object): string {
   return Object.entries(record)
-    .map(([name, value]) => `${name.replace(/Ms$/, "")}=${showValue(name, value)}`)
+    .map(([name, value]) => {
+      const shown = showValue(name, value);
+      return `${name.replace(/Ms$/, "")}=${typeof value === "object" && shown.includes("=") ? `(${shown})` : shown}`;
+    })
     .join(" ");
 }
 

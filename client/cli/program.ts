@@ -56,6 +56,7 @@ export async function runProgram(
   };
   const onAbort = () => end("stopped");
   signal.addEventListener("abort", onAbort);
+  if (signal.aborted) onAbort();
   if (timeoutMs) timers.push(setTimeout(() => end("timed out"), timeoutMs));
   child.once("exit", () => timers.push(setTimeout(() => child.stderr.destroy(), STDERR_WAIT_MS)));
 

@@ -1,4 +1,5 @@
-import type { Command } from "commander";
+import { type Command, Option } from "commander";
+import type { DeathReason, DeliverySelector } from "../sdk/index.ts";
 import { parseList, parseText, parseTime } from "./flags.ts";
 
 export interface SelectorFlags {
@@ -7,9 +8,15 @@ export interface SelectorFlags {
   filter?: string;
   header?: string;
   consumer?: string;
+  reason?: DeathReason;
+  error?: string;
   from?: number;
   to?: number;
 }
+
+const REASONS: DeathReason[] = ["max-receives", "rejected", "expired", "too-large", "damaged", "moved"];
+
+export const AT = ["--at <time>", "as it was at this time, or this long ago", parseTime] as const;
 
 export function addSelector(command: Command): Command {
   return command
@@ -19,11 +26,14 @@ export function addSelector(command: Command): Command {
     .option("--filter <filter>", "a topic filter, such as orders/#", parseText)
     .option("--header <name=value>", "a header", parseText)
     .option("--consumer <name>", "the consumer that held it last", parseText)
+    .addOption(new Option("--reason <reason>", "what it died of").choices(REASONS))
+    .option("--error <text>", "the exact text of its last error; empty for none")
     .option("--from <time>", "no earlier than this time, or this long ago", parseTime)
     .option("--to <time>", "no later than this time, or this long ago", parseTime)
     .optionsGroup("Options:");
 }
 
-export function selectorOf({ subscription, id, filter, header, consumer, from, to }: SelectorFlags) {
-  return { subscription, ids: id, filter, header, consumer, fromAt: from, toAt: to };
+export function selectorOf(flags: SelectorFlags): DeliverySelector {
+  const { subscription, id, filter, header, consumer, reason, error, from, to } = flags;
+  return { subscription, ids: id, filter, header, consumer, reason, error, fromAt: from, toAt: to };
 }

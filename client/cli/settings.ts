@@ -33,7 +33,7 @@ const orNone = ({ hint, parse }: Kind): Kind => ({
 
 type Settings = Record<string, [kind: Kind, help: string]>;
 
-export const DELIVERY_SETTINGS: Settings = {
+const DELIVERY_SETTINGS: Settings = {
   visibilityTimeoutMs: [duration, "how long a lease lasts"],
   maxReceives: [orNone(whole), "attempts before a delivery is dead"],
   "backoff.initialMs": [duration, "the wait after the first nack"],
@@ -53,6 +53,12 @@ export const DELIVERY_SETTINGS: Settings = {
   paused: [yesOrNo, "while true, receives get nothing"],
 };
 
+export const SUBSCRIPTION_SETTINGS: Settings = {
+  ...DELIVERY_SETTINGS,
+  "webhook.url": [orNone(word("url")), "POST each message here, signed with FOLDQ_WEBHOOK_SECRET"],
+  "webhook.timeoutMs": [duration, "how long a POST may take"],
+};
+
 export const QUEUE_SETTINGS: Settings = {
   ...DELIVERY_SETTINGS,
   delayMs: [duration, "a message's delay, unless it has its own"],
@@ -61,7 +67,15 @@ export const QUEUE_SETTINGS: Settings = {
   historyMs: [duration, "how long events are kept"],
   maxMessageBytes: [whole, "the largest body with its headers"],
   rules: [json("json", '[{"filter":"alarms/#","priority":9}]'), "[{filter, priority, ttlMs}]"],
+  tags: [json("json", '{"team":"photos"}'), "labels to change; null removes one"],
+  "alerts.url": [orNone(word("url")), "POST alerts here, signed with FOLDQ_ALERTS_SECRET"],
+  "alerts.deadPerMinute": [orNone(whole), "alert at this rate of dead letters"],
+  "alerts.depth": [orNone(whole), "alert at this many waiting"],
+  "alerts.oldestAgeMs": [orNone(duration), "alert when a ready message is this old"],
 };
+
+/** A secret has no flag, which other users would see in `ps`. */
+export const SECRET_VARIABLES = { webhook: "FOLDQ_WEBHOOK_SECRET", alerts: "FOLDQ_ALERTS_SECRET" };
 
 /** `backoff.initialMs` is `backoff-initial`. */
 function flagOf(setting: string): string {
@@ -93,6 +107,11 @@ export function changesOf(flags: object, settings: Settings): Record<string, unk
     const value = given === NONE ? null : given;
     const [outer = name, inner] = name.split(".");
     changes[outer] = inner ? Object.assign(changes[outer] ?? {}, { [inner]: value }) : value;
+  }
+  for (const [endpoint, variable] of Object.entries(SECRET_VARIABLES)) {
+    const given = changes[endpoint] as { url?: string | null } | undefined;
+    if (given?.url === null) changes[endpoint] = null;
+    else if (given?.url) changes[endpoint] = { ...given, secret: process.env[variable] || undefined };
   }
   return changes;
 }

@@ -7,7 +7,7 @@ const parentPid = process.ppid;
 export function stopSignal(): Promise<undefined> {
   return new Promise((resolve) => {
     const stop = () => resolve(undefined);
-    for (const signal of ["SIGINT", "SIGTERM"]) {
+    for (const signal of ["SIGINT", "SIGTERM", "SIGHUP"]) {
       // Miniflare's handler would exit on the spot, before the port is free and the data folder tidy.
       process.removeAllListeners(signal);
       process.on(signal, stop);

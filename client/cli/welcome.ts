@@ -6,6 +6,7 @@ export function welcome({ url, token }: { url: string; token: string }): string 
       .join(" ");
   return [
     `Foldq is listening on ${url}`,
+    `The console is at ${url}/console`,
     "",
     "Make a queue:",
     `  ${curl("PUT", "")}`,

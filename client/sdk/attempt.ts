@@ -1,7 +1,6 @@
 import type { Backlog, LeaseCall, LeaseOptions } from "./backlog.ts";
 import { checkInteger, describeThrown, FoldqError } from "./errors.ts";
 import type { Handler } from "./handler.ts";
-import type { Terms } from "./lease-terms.ts";
 import { LIMITS } from "./limits.ts";
 import type { Received } from "./types/messages.ts";
 import { after } from "./waiting.ts";
@@ -18,19 +17,32 @@ interface Verdict {
 /** A lease is extended this many times within its length, so that it outlasts one failed extension. */
 const EXTENSIONS_PER_LEASE = 3;
 
+/** A shorter lease could be over before its first extension arrived. */
+export const LEAST_LEASE_MS = 1000;
+
 /** One leased message in a worker's hands. It keeps the lease while the handler runs, and then ends it. */
 export class Attempt<Payload> {
   private readonly controller = new AbortController();
   private state: "held" | "lost" | "ended" = "held";
   private extendedAt = performance.now();
   private cancelTimer = () => {};
+  /** A length, kept by elapsed time, since the server's clock may be far from this one, or standing still. */
+  leaseMs: number;
 
+  /** `askedMs` is the length that the receive named, if it named one. */
   constructor(
     private readonly backlog: Backlog,
     private readonly message: Received<Payload>,
-    private readonly terms: Terms,
+    private readonly askedMs: number | undefined,
     private readonly report: (error: unknown) => void,
-  ) {}
+  ) {
+    this.leaseMs = (message.leaseExpiresAt ?? Infinity) - message.receivedAt;
+  }
+
+  /** At most once, a delivery is acked as it is received, and there is no lease to keep. */
+  get isLeased(): boolean {
+    return this.leaseMs > 0;
+  }
 
   /** Gives nothing if the message was released while its handler ran. */
   async run(handler: Handler<Payload>): Promise<Outcome | undefined> {
@@ -62,8 +74,8 @@ export class Attempt<Payload> {
   }
 
   async extend(): Promise<void> {
-    if (this.state !== "held" || !this.terms.isLeased) return;
-    const { leaseMs } = this.terms;
+    if (this.state !== "held" || !this.isLeased) return;
+    const leaseMs = Math.max(LEAST_LEASE_MS, this.leaseMs);
     const askedAt = performance.now();
     // Even when it is overdue, as after a pause in a debugger, the queue gets a moment to say that the lease stands.
     const leftMs = Math.max(this.extendedAt + leaseMs - askedAt, leaseMs / EXTENSIONS_PER_LEASE);
@@ -74,6 +86,7 @@ export class Attempt<Payload> {
       const { error } = await this.backlog.onLease("extend", this.message.receipt, { visibilityTimeoutMs: leaseMs });
       if (error) return this.lose(new FoldqError(error.code, error.message, { status: 409 }));
       this.extendedAt = askedAt;
+      this.leaseMs = leaseMs;
     } catch (error) {
       if (this.state !== "held") return;
       this.report(error);
@@ -85,8 +98,8 @@ export class Attempt<Payload> {
   }
 
   private extendLater(): void {
-    if (this.state !== "held" || !this.terms.isLeased) return;
-    const dueAt = this.extendedAt + this.terms.leaseMs / EXTENSIONS_PER_LEASE;
+    if (this.state !== "held" || !this.isLeased) return;
+    const dueAt = this.extendedAt + this.leaseMs / EXTENSIONS_PER_LEASE;
     this.setTimer(dueAt - performance.now(), () => void this.extend());
   }
 
@@ -108,7 +121,9 @@ export class Attempt<Payload> {
     const wasLost = this.state === "lost";
     this.state = "ended";
     this.cancelTimer();
-    if (!this.terms.isLeased) return call === "ack" ? "acked" : "lost";
+    if (!this.isLeased && call !== "ack") return "lost";
+    // Unless a length was asked for, the cause may be a visibility timeout of 0, and only an ack can tell.
+    if (!this.isLeased && this.askedMs !== undefined) return "acked";
     // Work that was finished late is still reported: `lateAck` may accept it, and otherwise the history shows it.
     if (wasLost && call !== "ack") return "lost";
     try {

@@ -1,8 +1,7 @@
-import { Attempt, type Outcome } from "./attempt.ts";
+import { Attempt, LEAST_LEASE_MS, type Outcome } from "./attempt.ts";
 import type { Backlog } from "./backlog.ts";
 import { checkInteger, describeThrown, FoldqError, isPassing } from "./errors.ts";
 import type { Handler } from "./handler.ts";
-import { leaseTerms, type Terms } from "./lease-terms.ts";
 import { LIMITS, LONGEST_TIMER_MS } from "./limits.ts";
 import type { Received } from "./types/messages.ts";
 import { after, Bell, onAbort, retryDelayMs, sleep, waitFor } from "./waiting.ts";
@@ -18,10 +17,8 @@ export interface ConsumeOptions<Payload = unknown> {
   subscription?: string;
   /** Default: the key's name. */
   consumer?: string;
-  /** The length of each lease and extension, at least 1 s. Default: the subscription's, or 30 s without `read`. */
+  /** The length of each lease and extension, at least 1 s. Default: the subscription's. */
   visibilityTimeoutMs?: number;
-  /** The subscription's, for a key that cannot `read` it. Default: `at-least-once`. */
-  guarantee?: "at-least-once" | "at-most-once";
   /** Hears of handlers that throw, leases that are lost and a server out of reach. Default: `console.error`. */
   onError?(error: unknown, message?: Received<Payload>): void;
 }
@@ -71,6 +68,8 @@ export class Consumer<Payload> implements Controls {
   private readonly idleWaiters: (() => void)[] = [];
   private readonly concurrency: number;
   private readonly graceMs: number;
+  /** The length to ask for, if not the subscription's own. */
+  private leaseMs: number | undefined;
   private finished: Promise<unknown> = Promise.resolve();
   private taken = 0;
   private slowestMs = 0;
@@ -88,6 +87,7 @@ export class Consumer<Payload> implements Controls {
     this.graceMs = graceMs === Infinity ? graceMs : checkInteger("graceMs", graceMs, 0, LONGEST_TIMER_MS);
     if (maxMs !== Infinity) checkInteger("maxMs", maxMs, 1, LONGEST_TIMER_MS);
     checkInteger("visibilityTimeoutMs", visibilityTimeoutMs, 0, LIMITS.visibilityTimeoutMs);
+    if (options.visibilityTimeoutMs !== undefined) this.leaseMs = Math.max(LEAST_LEASE_MS, visibilityTimeoutMs);
   }
 
   async run(until: "stopped" | "empty"): Promise<Tally> {
@@ -124,7 +124,6 @@ export class Consumer<Payload> implements Controls {
 
   private async take(until: "stopped" | "empty", deadline: number): Promise<void> {
     const { signal } = this.stopping;
-    const readTerms = leaseTerms(this.backlog, this.options);
     const waitMs = until === "empty" || this.harness ? 0 : WAIT_MS;
     for (let failures = 0; !signal.aborted; ) {
       const isEmptyHanded = this.attempts.size === 0;
@@ -137,8 +136,7 @@ export class Consumer<Payload> implements Controls {
       }
       const waiters = this.idleWaiters.length;
       try {
-        const terms = await readTerms(signal);
-        const receive = () => this.receive(terms, waitMs);
+        const receive = () => this.receive(waitMs);
         const count = await (this.harness?.inTurn(receive) ?? receive());
         failures = 0;
         if (count > 0 || waitMs > 0) continue;
@@ -156,16 +154,18 @@ export class Consumer<Payload> implements Controls {
     }
   }
 
-  private async receive(terms: Terms, waitMs: number): Promise<number> {
+  private async receive(waitMs: number): Promise<number> {
     const { subscription, consumer } = this.options;
     const { signal } = this.stopping;
     const max = Math.min(LIMITS.batch, this.concurrency - this.attempts.size);
-    const options = { subscription, consumer, max, waitMs, visibilityTimeoutMs: terms.leaseMs, signal };
+    const askedMs = this.leaseMs;
+    const options = { subscription, consumer, max, waitMs, visibilityTimeoutMs: askedMs, signal };
     const messages = await this.backlog.receive<Payload>(options);
-    // At most once, what has been received cannot be handed back.
-    const isUnwanted = signal.aborted && terms.isLeased;
     for (const message of messages) {
-      const attempt = new Attempt(this.backlog, message, terms, (error) => this.report(error, message));
+      const attempt = new Attempt(this.backlog, message, askedMs, (error) => this.report(error, message));
+      if (attempt.leaseMs < LEAST_LEASE_MS) this.leaseMs ??= LEAST_LEASE_MS;
+      // At most once, what has been received cannot be handed back.
+      const isUnwanted = signal.aborted && attempt.isLeased;
       this.attempts.set(attempt, this.follow(attempt, isUnwanted ? attempt.release() : attempt.run(this.handler)));
     }
     this.taken += messages.length;

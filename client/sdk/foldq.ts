@@ -35,4 +35,9 @@ export class Foldq {
   queues(options: ListOptions & { prefix?: string } = {}): AsyncGenerator<QueueEntry, void> {
     return this.transport.list("/v1/queues", "queues", options);
   }
+
+  /** Their counts, as Prometheus text. It wakes each of them. */
+  metrics(query: { prefix?: string } = {}): Promise<string> {
+    return this.transport.call("GET", "/metrics", { query, givesText: true });
+  }
 }

@@ -2,6 +2,7 @@
 export const LIMITS = {
   batch: 1000,
   requestBytes: 4 * 1024 * 1024,
+  messageBytes: 1024 * 1024,
   errorBytes: 1024,
   delayMs: 365 * 24 * 3_600_000,
   visibilityTimeoutMs: 12 * 3_600_000,

@@ -5,7 +5,16 @@ import type { Handler } from "./handler.ts";
 import { Subscription } from "./subscription.ts";
 import { tail } from "./tail.ts";
 import { segment, type Transport } from "./transport.ts";
-import type { Listed, ListedFields, RawMessage, Received, SendOptions, SendResult } from "./types/messages.ts";
+import type { DeadCauses, SeriesPoint, Story, StoryFields, Verification } from "./types/history.ts";
+import type {
+  Listed,
+  ListedFields,
+  MessageFields,
+  RawMessage,
+  Received,
+  SendOptions,
+  SendResult,
+} from "./types/messages.ts";
 import type { ConsumerInfo, JobResult, LeaseResult, QueueEvent, QueueInfo, SubscriptionInfo } from "./types/replies.ts";
 import type * as Requests from "./types/requests.ts";
 import type { QueueChanges } from "./types/settings.ts";
@@ -33,8 +42,8 @@ export class Queue<Payload = unknown> {
     return this.transport.call("PATCH", this.path, { body: settings });
   }
 
-  describe(): Promise<QueueInfo> {
-    return this.transport.call("GET", this.path);
+  describe({ at }: Requests.PastOptions = {}): Promise<QueueInfo> {
+    return this.transport.call("GET", this.path, { query: { at } });
   }
 
   /** Deletes it with all its history. */
@@ -105,6 +114,28 @@ export class Queue<Payload = unknown> {
     }
   }
 
+  /** One message: what each of its deliveries is waiting for, and all that has happened to it. */
+  async story(id: string, query: Pick<Requests.Selector, "subscription"> = {}): Promise<Story<Payload>> {
+    const path = `${this.path}/messages/${segment("a message's id", id)}`;
+    const story = await this.transport.call<StoryFields>("GET", path, { query });
+    return { ...story, message: withContent<MessageFields, Payload>(story.message) };
+  }
+
+  /** Its counts through time, oldest first. */
+  async series(query: Requests.SeriesOptions = {}): Promise<SeriesPoint[]> {
+    return (await this.transport.call<{ points: SeriesPoint[] }>("GET", `${this.path}/series`, { query })).points;
+  }
+
+  /** Dead letters grouped by cause. */
+  deadCauses(query: Pick<Requests.Selector, "subscription"> = {}): Promise<DeadCauses> {
+    return this.transport.call("GET", `${this.path}/dead`, { query, waitMs: Infinity });
+  }
+
+  /** Folds the log again, and checks it against the stored state. Damage gives `ok: false`, and is not thrown. */
+  verify(): Promise<Verification> {
+    return this.transport.call("POST", `${this.path}/verify`, { waitMs: Infinity });
+  }
+
   /** Reads the log to its end, oldest first. */
   events(query: Requests.EventQuery = {}): AsyncGenerator<QueueEvent, void> {
     return this.transport.list(`${this.path}/events`, "events", query);
@@ -118,6 +149,11 @@ export class Queue<Payload = unknown> {
   /** Makes dead letters ready again. With no selector, all but those that expired. */
   redrive(options: Requests.RedriveOptions = {}): Promise<JobResult> {
     return this.transport.call("POST", `${this.path}/redrive`, { body: options, retry: "unsafe", waitMs: Infinity });
+  }
+
+  /** Runs ended deliveries again, to undo acks or a purge. */
+  replay(options: Requests.ReplayOptions): Promise<JobResult> {
+    return this.transport.call("POST", `${this.path}/replay`, { body: options, retry: "unsafe", waitMs: Infinity });
   }
 
   /** Ends deliveries without working them. */

@@ -1,7 +1,7 @@
-import { hasCode, isPassing } from "./errors.ts";
+import { isPassing } from "./errors.ts";
 import { LIMITS } from "./limits.ts";
 import type { Socket, Transport } from "./transport.ts";
-import type { QueueEvent } from "./types/replies.ts";
+import type { QueueEvent, QueueInfo } from "./types/replies.ts";
 import type { TailOptions } from "./types/requests.ts";
 import { Bell } from "./waiting.ts";
 
@@ -27,7 +27,7 @@ export async function* tail(
   const read = (query: object) => transport.call<Page>("GET", `${path}/events`, { query, signal });
   const lookout = new Lookout(() => transport.connect(`${path}/ws`), { op: "tail", type: options.type });
   try {
-    let after = start ?? (await latestSeq(read));
+    let after = start ?? (await transport.call<QueueInfo>("GET", path, { signal })).seq;
     for (let hasConnected = false; !signal?.aborted; hasConnected = true) {
       const page = await read({ ...selector, after, limit: LIMITS.batch }).catch((error): Page => {
         if (hasConnected && isPassing(error)) return { events: [], next: null };
@@ -45,23 +45,6 @@ export async function* tail(
   } finally {
     lookout.close();
   }
-}
-
-/** The log can only be read forwards, so its end is found by doubling and then halving. */
-async function latestSeq(read: (query: object) => Promise<Page>): Promise<number> {
-  let [least, most] = [0, Infinity];
-  while (least < most) {
-    const after = most === Infinity ? 2 * least : Math.floor((least + most) / 2);
-    const page = await read({ after }).catch((error): Page => {
-      if (hasCode(error, "history_trimmed")) return { events: [], next: after + 1 };
-      throw error;
-    });
-    const last = page.events.at(-1);
-    if (page.next !== null) least = page.next;
-    else if (last) return last.seq;
-    else most = after;
-  }
-  return least;
 }
 
 class Lookout {

@@ -41,6 +41,8 @@ export interface Call {
   /** How much longer than usual the server may take. */
   waitMs?: number;
   mayLease?: boolean;
+  /** A reply of 200 is given as it is. */
+  givesText?: boolean;
 }
 
 /** Makes calls to one server, and makes them again where that is safe. */
@@ -85,6 +87,7 @@ export class Transport {
       try {
         const reply = await exchange(this.fetch, request);
         retryAfterMs = reply.retryAfterMs;
+        if (call.givesText && reply.status === 200) return reply.text as T;
         return readReply<T>(reply, this.url);
       } catch (error) {
         giveUpAt ??= performance.now() + budgetMs;

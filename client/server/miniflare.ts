@@ -1,6 +1,6 @@
-import { readFile } from "node:fs/promises";
+import { readFile, rm } from "node:fs/promises";
 import { createRequire } from "node:module";
-import { dirname } from "node:path";
+import { basename, dirname } from "node:path";
 import { Miniflare, type MiniflareOptions } from "miniflare";
 import { portTaken } from "./address.ts";
 import { errorCode } from "./errors.ts";
@@ -33,48 +33,81 @@ interface WranglerConfig {
   durable_objects: { bindings: { name: string; class_name: string }[] };
 }
 
+/** A stub made through miniflare's proxy is never let go, and keeps its object awake. This one ends with its request. */
+const USAGE_WORKER = `export default {
+  async fetch(request, { QUEUES }) {
+    const usage = await QUEUES.getByName(await request.text()).usage();
+    usage[Symbol.dispose]();
+    return Response.json(usage);
+  },
+};`;
+
 /** Runs the built Worker. No other file knows miniflare, whose options change shape between major versions. */
 export async function startMiniflare(options: RuntimeOptions): Promise<Runtime> {
   const miniflare = new Miniflare(await miniflareOptions(options));
   try {
     const { origin } = await miniflare.unsafeGetDirectURL();
-    return { url: origin, usage: (queue) => usageOf(miniflare, queue), dispose: () => miniflare.dispose() };
+    return { url: origin, usage: (queue) => usageOf(miniflare, queue), dispose: () => dispose(miniflare) };
   } catch (error) {
     // This cleans up, and then throws the same error again.
-    await miniflare.dispose().catch(() => {});
+    await dispose(miniflare).catch(() => {});
     throw errorCode(error) === "ERR_ADDRESS_IN_USE" && !options.inspectorPort
       ? portTaken(options.host, options.port)
       : error;
   }
 }
 
+/** Miniflare does not wait for the removal of its temporary folder, and a test runner may exit at once. */
+async function dispose(miniflare: Miniflare): Promise<void> {
+  // What has no folder of its own, as KV here, is put in that one.
+  const folder = dirname(miniflare.unsafeGetPersistPaths().get("kv") ?? "");
+  try {
+    await miniflare.dispose();
+  } finally {
+    if (basename(folder).startsWith("miniflare-")) await rm(folder, { recursive: true, force: true, maxRetries: 5 });
+  }
+}
+
 async function usageOf(miniflare: Miniflare, queue: string): Promise<Usage> {
-  const queues = await miniflare.getDurableObjectNamespace("QUEUES");
-  const stub = queues.get(queues.idFromName(queue)) as unknown as { usage(): Promise<Usage> };
-  const { rowsRead, rowsWritten, sizeBytes } = await stub.usage();
-  return { rowsRead, rowsWritten, sizeBytes };
+  const worker = (await miniflare.getWorker("usage")) as unknown as { fetch: typeof fetch };
+  const response = await worker.fetch("http://usage/", { method: "POST", body: queue });
+  return (await response.json()) as Usage;
 }
 
 async function miniflareOptions(options: RuntimeOptions): Promise<MiniflareOptions> {
   const { resolve } = createRequire(import.meta.url);
   const script = resolve("#dist/worker.js");
   const config: WranglerConfig = JSON.parse(await readFile(resolve("#dist/worker.json"), "utf8"));
+  const objects = Object.fromEntries(
+    config.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
+  );
+  // The name is part of every object's id: under another, a data folder would look empty.
+  const name = "foldq";
   return {
-    // The name is part of every object's id: under another, a data folder would look empty.
-    name: "foldq",
-    modules: [{ type: "ESModule", path: script }],
-    modulesRoot: dirname(script),
-    compatibilityDate: config.compatibility_date,
-    compatibilityFlags: config.compatibility_flags,
-    bindings: options.bindings,
-    durableObjects: Object.fromEntries(
-      config.durable_objects.bindings.map(({ name, class_name }) => [name, { className: class_name, useSQLite: true }]),
-    ),
+    workers: [
+      {
+        name,
+        modules: [{ type: "ESModule", path: script }],
+        modulesRoot: dirname(script),
+        compatibilityDate: config.compatibility_date,
+        compatibilityFlags: config.compatibility_flags,
+        bindings: options.bindings,
+        durableObjects: objects,
+        // Miniflare's own port puts another Worker in the way, which is slow. Clients reach ours directly.
+        unsafeDirectSockets: [{ host: options.host, port: options.port }],
+      },
+      {
+        name: "usage",
+        modules: [{ type: "ESModule", path: "usage.js", contents: USAGE_WORKER }],
+        compatibilityDate: config.compatibility_date,
+        durableObjects: Object.fromEntries(
+          Object.entries(objects).map(([binding, object]) => [binding, { ...object, scriptName: name }]),
+        ),
+      },
+    ],
     durableObjectsPersist: options.objectsDir,
-    // Miniflare's own port puts another Worker in the way, which is slow. Clients reach ours directly.
     host: "127.0.0.1",
     port: 0,
-    unsafeDirectSockets: [{ host: options.host, port: options.port }],
     inspectorPort: options.inspectorPort,
     // Otherwise miniflare downloads a `request.cf` object.
     cf: false,

@@ -1,14 +1,12 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { setTimeout as sleep } from "node:timers/promises";
 import type { Controls, Harness } from "../sdk/consumer.ts";
 import { Foldq, type FoldqOptions } from "../sdk/index.ts";
 import { startServer } from "../server/index.ts";
 import { advanceClock } from "./clock.ts";
 
 const POLL_MS = 20;
-const FILE_WAITS = 200;
 
 export interface TestFoldq extends AsyncDisposable {
   url: string;
@@ -67,7 +65,6 @@ export async function startFoldq(): Promise<TestFoldq> {
   async function shutDown(): Promise<void> {
     await Promise.all([...running].map((worker) => worker.halt()));
     await server.stop().finally(removeData);
-    await untilFilesSettle();
   }
 
   let stopping: Promise<void> | undefined;
@@ -107,10 +104,4 @@ function takingTurns(): Harness["inTurn"] {
     last = turn.catch(() => {});
     return turn;
   };
-}
-
-/** Miniflare does not wait for the removal of its own temporary folder, and a test runner may exit at once. */
-async function untilFilesSettle(): Promise<void> {
-  const isBusy = () => process.getActiveResourcesInfo().some((kind) => kind.startsWith("FSReq"));
-  for (let waits = 0; waits < FILE_WAITS && isBusy(); waits++) await sleep(1);
 }

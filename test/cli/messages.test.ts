@@ -119,17 +119,39 @@ test.concurrent("a program that times out is nacked, even if it then exits with 
 });
 
 test.each([
-  ["finishes", "60s", { acked: 1, ready: 1 }],
-  ["releases", "0", { acked: 0, ready: 2, nacked: 0 }],
-])("on Ctrl-C work %s what it holds, with a grace of %s", async (outcome, grace, expected) => {
+  ["SIGINT", "finishes", "60s", { acked: 1, ready: 1 }],
+  ["SIGHUP", "finishes", "60s", { acked: 1, ready: 1 }],
+  ["SIGINT", "releases", "0", { acked: 0, ready: 2, nacked: 0 }],
+])("on %s work %s what it holds, with a grace of %s", async (signal, outcome, grace, expected) => {
   const name = await queue({}, [{ body: "a" }, { body: "b" }]);
   const gate = file("");
   const worker = work(name, `--grace ${grace}`, `echo begun; while [ -e ${gate} ]; do sleep 0.05; done`);
   await worker.printed("begun");
-  worker.child.kill("SIGINT");
+  worker.child.kill(signal);
   await worker.printed("Finishing");
   if (outcome === "finishes") rmSync(gate);
 
   expect((await worker.ended).code).toBe(0);
   expect(await counts(name)).toMatchObject(expected);
+});
+
+test("work finishes its job although its terminal has gone", async () => {
+  const name = await queue({}, [{ body: "a" }]);
+  const gate = file("");
+  const worker = work(name, "--drain", `echo begun; while [ -e ${gate} ]; do sleep 0.05; done; echo done >&2`);
+  await worker.printed("begun");
+  worker.child.stderr.destroy();
+  worker.child.kill("SIGHUP");
+  rmSync(gate);
+
+  await worker.ended;
+  expect(await counts(name)).toMatchObject({ acked: 1 });
+});
+
+test.concurrent("a cure is given as a command, and no ack is asked for at most once", async () => {
+  const name = await queue({ guarantee: "at-most-once" }, [{ body: "a" }]);
+
+  expect((await run("send no.such hi")).stderr).toContain("Create it with `foldq queues create no.such`.");
+  expect((await run(`receive ${name} -s eu`)).stderr).toContain(`\`foldq subscriptions create ${name} eu\`.`);
+  expect(await run(`receive ${name}`)).toMatchObject({ code: 0, stderr: "" });
 });

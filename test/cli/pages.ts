@@ -35,7 +35,9 @@ export const README_INSTALL = install;
 
 /** The README from its install line on, in a folder that has the package. Its server is left running. */
 export async function followReadme(folder, adapt = (script) => script) {
-  await shell(adapt(`${serve} --port 0`), folder).printed("Ctrl-C");
+  const welcome = await shell(adapt(`${serve} --port 0`), folder).printed("Ctrl-C");
+  const page = await fetch(welcome.match(/console is at (\S+)/)[1]);
+  expect(await page.text()).toMatch(/<!doctype html/i);
   writeFileSync(join(folder, "worker.mjs"), blocksOf("README.md", "js")[0]);
   const terminal = shell(adapt(second), folder);
   await terminal.printed("Making coffee");

@@ -37,7 +37,7 @@ export function start(file, args, { input = "", ...options }) {
 }
 
 /** A server for the whole test file, and the built CLI pointed at it. Arguments are a list, or words with spaces between. */
-export function givenTerminal() {
+export function givenTerminal(serverOptions = {}) {
   let names = 0;
   const terminal = {
     server: undefined,
@@ -76,7 +76,7 @@ export function givenTerminal() {
   };
   beforeAll(async () => {
     terminal.folder = makeDataDir();
-    terminal.server = await startTestServer();
+    terminal.server = await startTestServer(serverOptions);
   });
   afterAll(async () => {
     removeDataDir(terminal.folder);

@@ -29,6 +29,7 @@ describe("sending", () => {
       receives: 1,
       replays: 0,
       sentAt: now - 10,
+      receivedAt: now,
       leaseExpiresAt: now + 30_000,
     });
   });

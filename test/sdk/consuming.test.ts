@@ -55,17 +55,31 @@ test("a lease is extended by its own length, however far the server's clock is f
   expect(extended.leaseExpiresAt - extended.at).toBe(3000);
 });
 
-test("a key that can only consume still has a lease of known length", async () => {
-  const { admin, direct } = await given.queue({ visibilityTimeoutMs: 5 });
+test("a key that can only consume keeps to the queue's own timeout", async () => {
+  const { admin, direct } = await given.queue({ visibilityTimeoutMs: 3000 });
   const { token } = await admin.keys.create({ name: "k", queues: ["*"], actions: ["consume"] });
   await direct.send(1);
+
+  const jobs = new Foldq({ url: given.server.url, token }).queue(direct.name);
+  expect(await jobs.drain(() => untilEvent(direct, "extended"))).toMatchObject({ acked: 1 });
+
+  const [received, extended] = await all(direct.events({ type: ["received", "extended"] }));
+  expect([received, extended].map(({ at, leaseExpiresAt }) => leaseExpiresAt - at)).toEqual([3000, 3000]);
+});
+
+test("a timeout of 0 is not taken for at most once, and the worker goes on to ask for longer leases", async () => {
+  const { jobs, counts } = await given.queue({ visibilityTimeoutMs: 0 });
+  await jobs.send(1);
   const lengths = [];
 
-  await new Foldq({ url: given.server.url, token })
-    .queue(direct.name)
-    .drain(({ leaseExpiresAt, sentAt }) => lengths.push(leaseExpiresAt - sentAt));
+  const tally = await jobs.drain(
+    ({ receivedAt, leaseExpiresAt }) => lengths.push(leaseExpiresAt - receivedAt),
+    quietly,
+  );
 
-  expect(lengths).toEqual([30_000]);
+  expect(lengths).toEqual([0, 1000]);
+  expect(tally).toMatchObject({ lost: 1, acked: 1 });
+  expect(await counts()).toMatchObject({ acked: 1, ready: 0 });
 });
 
 test("a handler's signal aborts when the queue refuses to extend its lease", async () => {
@@ -92,12 +106,12 @@ test("a handler's signal aborts when no extension gets through in time, and late
   expect(await jobs.drain((_, { signal }) => aborted(signal), quietly)).toMatchObject({ acked: 1 });
 });
 
-test("at most once, there is no lease to extend or ack", async () => {
+test("at most once, there is no lease to extend, and only the first ack is sent, to be sure of that", async () => {
   const { jobs, calls } = await given.queue({ guarantee: "at-most-once" });
-  await jobs.send(1);
+  await Promise.all(range(3).map((n) => jobs.send(n)));
 
-  expect(await jobs.drain(() => {})).toMatchObject({ acked: 1 });
-  expect(calls("ack")).toEqual([]);
+  expect(await jobs.drain(() => {})).toMatchObject({ acked: 3 });
+  expect([calls("extend").length, calls("ack").length]).toEqual([0, 1]);
 });
 
 test("a stopping worker finishes what it can within its grace, and releases the rest", async () => {

@@ -160,13 +160,14 @@ export function messageJson(id: string, message: Message) {
 }
 
 export function receivedJson(received: Received) {
-  const { receipt, priority, receives, replays, leaseExpiresAt = null } = received;
+  const { receipt, priority, receives, replays, receivedAt, leaseExpiresAt = null } = received;
   const retained = received.fromRetained || undefined;
   return Object.assign(messageJson(received.id, received.message), {
     receipt,
     priority,
     receives,
     replays,
+    receivedAt,
     leaseExpiresAt,
     retained,
   });

@@ -3,6 +3,7 @@ import type { LeaseResult, Queue, Received } from "../../sdk/index.ts";
 import { type ClientFlags, clientCommand, openQueue } from "../connection.ts";
 import { EXIT, Failure } from "../failure.ts";
 import { parseCount, parseDuration, parseText } from "../flags.ts";
+import { bodyField, bodyLines } from "../message-table.ts";
 import { fields, note, report, write } from "../output.ts";
 
 interface ReceiveFlags extends ClientFlags {
@@ -78,7 +79,8 @@ async function receive(name: string, flags: ReceiveFlags): Promise<void> {
   for (const message of messages) await print(message, flags);
   const receipts = messages.map(({ receipt }) => receipt);
   if (flags.ack) expectAll(await queue.ack(receipts), receipts);
-  else if (!flags.json) note(`To finish: foldq ack ${name} ${receipts.length === 1 ? receipts[0] : "RECEIPT..."}`);
+  else if (!flags.json && messages.some(({ receivedAt, leaseExpiresAt }) => receivedAt !== leaseExpiresAt))
+    note(`To finish: foldq ack ${name} ${receipts.length === 1 ? receipts[0] : "RECEIPT..."}`);
 }
 
 async function waitForMessages(queue: Queue, flags: ReceiveFlags): Promise<Received[]> {
@@ -93,10 +95,8 @@ async function waitForMessages(queue: Queue, flags: ReceiveFlags): Promise<Recei
 
 async function print(message: Received, flags: ReceiveFlags): Promise<void> {
   if (flags.raw && !process.stdout.isTTY) return await write(message.bytes);
-  const lines = message.body?.split(/\r?\n/) ?? [`base64: ${message.bodyBase64}`];
-  if (flags.raw) return await report(flags, undefined, ...lines);
+  if (flags.raw) return await report(flags, undefined, bodyLines(message));
   const { id, topic, contentType, headers, receives, receipt } = message;
   const head = fields({ id, topic, contentType, headers, receives, receipt });
-  // Indented, so that a body cannot pass for another message's fields.
-  await report(flags, message, ...head, "body", ...lines.map((line) => `  ${line}`), "");
+  await report(flags, message, head, bodyField(message), "");
 }

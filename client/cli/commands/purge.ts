@@ -8,7 +8,7 @@ import { report } from "../output.ts";
 import { withProgress } from "../progress.ts";
 import { addSelector, type SelectorFlags, selectorOf } from "../selector.ts";
 
-export interface PurgeFlags extends ClientFlags, SelectorFlags, ConfirmFlags, Pick<PurgeOptions, "reason" | "dryRun"> {}
+export interface PurgeFlags extends ClientFlags, SelectorFlags, ConfirmFlags, Pick<PurgeOptions, "dryRun"> {}
 
 export const DRY_RUN = ["--dry-run", "only count"] as const;
 
@@ -27,7 +27,7 @@ export async function purge(name: string, flags: PurgeFlags, states: PurgeOption
   const run = (dryRun: boolean) =>
     withProgress(
       () => (dryRun ? "Counting" : "Purging"),
-      () => queue.purge({ ...selectorOf(flags), reason: flags.reason, states, dryRun }),
+      () => queue.purge({ ...selectorOf(flags), states, dryRun }),
     );
 
   if (flags.dryRun || !flags.yes) {

@@ -5,6 +5,7 @@ import { type ConfirmFlags, confirm, YES } from "../confirm.ts";
 import { type ClientFlags, clientCommand, connect, openQueue } from "../connection.ts";
 import { fields, printList, report, table } from "../output.ts";
 import { withProgress } from "../progress.ts";
+import { AT } from "../selector.ts";
 import { addSettings, changesOf, QUEUE_SETTINGS, someChanges } from "../settings.ts";
 
 export function addQueues(program: Command): void {
@@ -13,7 +14,9 @@ export function addQueues(program: Command): void {
     .option("--prefix <text>", "only names that start with this")
     .action(list);
   addSettings(clientCommand(queues, "create <queue>", "create a queue, if need be"), QUEUE_SETTINGS).action(create);
-  clientCommand(queues, "describe <queue>", "show a queue's settings and counts").action(describe);
+  clientCommand(queues, "describe <queue>", "show a queue's settings and counts")
+    .option(...AT)
+    .action(describe);
   addSettings(clientCommand(queues, "configure <queue>", "change some settings"), QUEUE_SETTINGS).action(configure);
   clientCommand(queues, "delete <queue>", "erase a queue, its messages and its history")
     .option(...YES)
@@ -41,10 +44,10 @@ async function create(name: string, flags: ClientFlags): Promise<void> {
   await report(flags, await queue.create(changesOf(flags, QUEUE_SETTINGS)), `The queue ${name} is ready.`);
 }
 
-async function describe(name: string, flags: ClientFlags): Promise<void> {
-  const queue = await (await openQueue(flags, name)).describe();
-  const { createdAt, settings, counts, subscriptions } = queue;
-  const summary = fields({ name, createdAt, ...settings });
+async function describe(name: string, flags: ClientFlags & { at?: number }): Promise<void> {
+  const queue = await (await openQueue(flags, name)).describe({ at: flags.at });
+  const { createdAt, at, historyFromAt, firing, settings, counts, subscriptions } = queue;
+  const summary = fields({ name, createdAt, at, historyFromAt, ...settings, firing });
   await report(
     flags,
     queue,

@@ -5,7 +5,7 @@ import { type ClientFlags, clientCommand, openQueue } from "../connection.ts";
 import { parseList, parseRepeated } from "../flags.ts";
 import { fields, printList, report } from "../output.ts";
 import { withProgress } from "../progress.ts";
-import { addSettings, changesOf, DELIVERY_SETTINGS, settingOf, someChanges } from "../settings.ts";
+import { addSettings, changesOf, SUBSCRIPTION_SETTINGS, settingOf, someChanges } from "../settings.ts";
 
 interface ChangeFlags extends ClientFlags {
   filter?: string[];
@@ -17,7 +17,7 @@ export function addSubscriptions(program: Command): void {
     .command("subscriptions")
     .description("list, create, describe, configure or delete a queue's subscriptions");
   const changing = (verb: string, description: string) =>
-    addSettings(clientCommand(subscriptions, `${verb} <queue> <name>`, description), DELIVERY_SETTINGS)
+    addSettings(clientCommand(subscriptions, `${verb} <queue> <name>`, description), SUBSCRIPTION_SETTINGS)
       .option("--filter <filter>", "a topic filter, such as orders/#; may be repeated", parseRepeated)
       .option("--inherit <settings>", "settings to take from the queue again, such as max-receives", parseList);
 
@@ -35,14 +35,14 @@ async function open(flags: ClientFlags, queue: string, name: string) {
 }
 
 function changesFrom(flags: ChangeFlags): Record<string, unknown> {
-  return { ...changesOf(flags, DELIVERY_SETTINGS), filters: flags.filter, inherit: flags.inherit?.map(settingOf) };
+  return { ...changesOf(flags, SUBSCRIPTION_SETTINGS), filters: flags.filter, inherit: flags.inherit?.map(settingOf) };
 }
 
 async function list(queue: string, flags: ClientFlags): Promise<void> {
   await printList(
     flags,
     (await openQueue(flags, queue)).subscriptions(),
-    { ...BACKLOG_COLUMNS, FILTERS: ({ filters }) => filters.join(" ") },
+    { ...BACKLOG_COLUMNS, FILTERS: ({ filters }) => filters.join(" "), WEBHOOK: ({ webhook }) => webhook?.url },
     `${queue} has no subscriptions, so what is sent to it is not delivered.`,
   );
 }
@@ -54,11 +54,11 @@ async function create(queue: string, name: string, flags: ChangeFlags): Promise<
 
 async function describe(queue: string, name: string, flags: ClientFlags): Promise<void> {
   const subscription = await (await open(flags, queue, name)).describe();
-  const { filters, createdAt, overrides, settings, counts } = subscription;
+  const { filters, webhook, createdAt, overrides, settings, counts } = subscription;
   await report(
     flags,
     subscription,
-    ...fields({ name, filters, createdAt, overrides, ...settings }),
+    ...fields({ name, filters, webhook, createdAt, overrides, ...settings }),
     "",
     ...fields(counts),
   );

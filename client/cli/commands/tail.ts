@@ -1,8 +1,9 @@
 import type { Command } from "commander";
 import type { EventType } from "../../sdk/index.ts";
 import { type ClientFlags, clientCommand, openQueue } from "../connection.ts";
+import { eventLine } from "../event-line.ts";
 import { parseCount, parseList, parseWhole } from "../flags.ts";
-import { note, pairs, report, showTime } from "../output.ts";
+import { note, report } from "../output.ts";
 import { abortOnStop } from "../stop-signal.ts";
 
 interface TailFlags extends ClientFlags {
@@ -25,8 +26,7 @@ async function tail(name: string, flags: TailFlags): Promise<void> {
 
   let left = flags.max ?? Number.POSITIVE_INFINITY;
   for await (const event of queue.tail({ after: flags.after, type: flags.type, signal: abortOnStop() })) {
-    const { seq, at, type, messageId, ...rest } = event;
-    await report(flags, event, [seq, showTime(at), type.padEnd(13), messageId, pairs(rest)].filter(Boolean).join("  "));
+    await report(flags, event, eventLine(event));
     if (--left === 0) return;
   }
 }

@@ -4,6 +4,7 @@ import { LIMITS } from "../../../worker/durable/core/limits.ts";
 import { isRefusal } from "../../../worker/durable/core/refusals.ts";
 import * as field from "../../../worker/wire/fields.ts";
 import { queueChanges, subscriptionChanges } from "../../../worker/wire/settings.ts";
+import { webhookChanges } from "../../../worker/wire/webhooks.ts";
 import { Failure } from "../failure.ts";
 import { nameOf } from "../input/bytes.ts";
 import { compact, exactMember, type JsonRecord, readRecords } from "../input/records.ts";
@@ -20,6 +21,7 @@ const subscriptionRecord = field.object({
   name: field.name,
   filters: field.list(field.filter, 1, LIMITS.filters),
   overrides: subscriptionChanges.optional(),
+  webhook: webhookChanges.optional(),
 });
 const messageId = field.object({ id: field.text(200).optional() });
 
@@ -41,8 +43,8 @@ export async function readExport(path: string): Promise<ExportFile> {
       }
       file.settings = settings;
     } else if (type === "subscription") {
-      const { name, filters, overrides } = valid(subscriptionRecord, rest, record);
-      file.subscriptions.set(name, { ...overrides, filters });
+      const { name, filters, overrides, webhook } = valid(subscriptionRecord, rest, record);
+      file.subscriptions.set(name, { webhook, ...overrides, filters });
     } else if (type === "message") {
       if (!("body" in rest || "bodyBase64" in rest)) throw record.fail(NO_BODY);
       const { id, ...message } = rest;

@@ -14,11 +14,12 @@ const PAGE = 1000;
 
 /** The queue, then its subscriptions, then its messages in the order sent. */
 export async function* exportLines(queue: Queue, withDead: boolean, tally: ExportTally): AsyncGenerator<string> {
-  const { name, settings, counts } = await queue.describe();
+  const { name, settings, counts, at } = await queue.describe();
   tally.deadLeft = withDead ? 0 : counts.dead;
   yield jsonLine({ type: "queue", name, settings });
-  for await (const { name, filters, overrides } of queue.subscriptions()) {
-    if (!isSession(name)) yield jsonLine({ type: "subscription", name, filters, overrides });
+  for await (const { name, filters, overrides, webhook } of queue.subscriptions()) {
+    if (!isSession(name))
+      yield jsonLine({ type: "subscription", name, filters, overrides, webhook: webhook ?? undefined });
   }
 
   // A message's deliveries are listed together, and it is written once.
@@ -27,7 +28,7 @@ export async function* exportLines(queue: Queue, withDead: boolean, tally: Expor
     const [first] = deliveries;
     if (!first) return;
     tally.messages += 1;
-    yield jsonLine(messageRecord(first, deliveries));
+    yield jsonLine(messageRecord(first, deliveries, at));
     deliveries = [];
   }
   const state: DeliveryState[] = withDead ? [...LIVE, "dead"] : LIVE;
@@ -52,10 +53,10 @@ function identityOf({ id, origin, sentAt }: Listed): string {
 }
 
 /** Of several deliveries, the shortest delay and the longest life are kept. */
-function messageRecord(message: Listed, deliveries: Listed[]) {
+function messageRecord(message: Listed, deliveries: Listed[], startedAt: number) {
   const { body, bodyBase64, contentType, topic, headers, headerList, priority, groupKey } = message;
-  // The server's clock may be ahead of ours.
-  const now = Math.max(Date.now(), ...deliveries.map(({ stateAt }) => stateAt));
+  // It may have been sent since the export began.
+  const now = Math.max(startedAt, ...deliveries.map(({ stateAt }) => stateAt));
   const readyAt = Math.max(now, Math.min(...deliveries.map((each) => each.readyAt ?? now)));
   const expiresAt = Math.max(...deliveries.map((each) => each.expiresAt ?? Number.POSITIVE_INFINITY));
   return {

@@ -1,12 +1,15 @@
 import { DEFAULT_QUEUE_SETTINGS } from "../../../worker/durable/core/settings.ts";
 import { FoldqError, type Queue } from "../../sdk/index.ts";
 import { EXIT, Failure } from "../failure.ts";
+import { note } from "../output.ts";
 import type { ExportFile } from "./export-file.ts";
 import { checkSizes, sendAll, type Tally } from "./outgoing.ts";
+import { withSecrets } from "./secrets.ts";
 
 export interface ImportOptions {
   messagesOnly?: boolean;
   allowRepeats?: boolean;
+  withoutWebhooks?: boolean;
 }
 
 export async function importInto(queue: Queue, name: string, file: ExportFile, options: ImportOptions): Promise<Tally> {
@@ -26,10 +29,13 @@ export async function importInto(queue: Queue, name: string, file: ExportFile, o
     throw new Failure(`${problem} Add --allow-repeats to go ahead.`);
   }
 
-  if (settings) await queue.create(settings);
   if (!options.messagesOnly) {
-    for (const [subscription, changes] of file.subscriptions) await queue.subscription(subscription).create(changes);
+    const setup = withSecrets(file, existing, options.withoutWebhooks);
+    if (setup.settings) await queue.create(setup.settings);
+    for (const [subscription, changes] of setup.subscriptions) await queue.subscription(subscription).create(changes);
   }
+  if (settings?.paused)
+    note(`${name} is paused, as it was when exported. \`foldq queues configure ${name} --paused false\` starts it.`);
   // A new queue comes with `default`, where a backlog would pile up that the exported queue's consumers never read.
   const hasUnusedDefault = !existing || (existing.counts.sent === 0 && existing.subscriptions.some(isDefault));
   if (settings && hasUnusedDefault && file.subscriptions.size > 0 && !file.subscriptions.has("default")) {

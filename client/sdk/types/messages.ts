@@ -67,23 +67,30 @@ export interface MessageFields {
     deadAt: number;
   };
   priority: number;
+}
+
+export interface Attempts {
   /** Attempts so far. In a received message, this one is included. */
   receives: number;
   replays: number;
 }
 
-export interface ReceivedFields extends MessageFields {
+export interface ReceivedFields extends MessageFields, Attempts {
   receipt: string;
-  /** By the server's clock, and as of the receive. */
+  /** By the server's clock, like `leaseExpiresAt`. The two are equal if it is delivered at most once. */
+  receivedAt: number;
+  /** As of the receive. */
   leaseExpiresAt: number | null;
   retained?: true;
 }
 
 export type LiveState = "delayed" | "ready" | "leased";
 export type DeliveryState = LiveState | "dead" | "acked" | "expired" | "dropped" | "purged" | "forwarded";
-export type DeathReason = "max-receives" | "expired" | "rejected" | "too-large";
+export type DeathReason = "max-receives" | "expired" | "rejected" | "too-large" | "damaged" | "moved";
 
-export interface ListedFields extends MessageFields {
+/** One subscription's copy of a message. */
+export interface Delivery extends Attempts {
+  priority: number;
   subscription: string;
   state: DeliveryState;
   stateAt: number;
@@ -99,6 +106,14 @@ export interface ListedFields extends MessageFields {
   dead?: { reason: string; error: string | null; at: number; forwardTo?: string; forwardError?: string };
 }
 
+export interface ListedFields extends MessageFields, Delivery {}
+
+/** What comes with a webhook's POST. */
+export interface PostedFields extends MessageFields, Attempts {
+  queue: string;
+  subscription: string;
+}
+
 /** Three views of a body. Each is worked out when it is first read, and none is copied by a spread. */
 export interface Content<Payload> {
   /** The body parsed as JSON, which throws if it is not. For `application/octet-stream`, its bytes. */
@@ -110,3 +125,4 @@ export interface Content<Payload> {
 
 export type Received<Payload = unknown> = ReceivedFields & Content<Payload>;
 export type Listed<Payload = unknown> = ListedFields & Content<Payload>;
+export type Posted<Payload = unknown> = PostedFields & Content<Payload>;

@@ -1,6 +1,6 @@
 import type { ApiErrorCode } from "../errors.ts";
 import type { DeliveryState } from "./messages.ts";
-import type { DeliverySettings, QueueSettings } from "./settings.ts";
+import type { AlertKind, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
 
 /** How many deliveries are in each state, and totals since the start. */
 export interface Counts extends Record<DeliveryState, number> {
@@ -20,6 +20,7 @@ export interface SubscriptionInfo {
   settings: DeliverySettings;
   /** The settings that are its own. */
   overrides: Record<string, unknown>;
+  webhook: Webhook | null;
   counts: Counts;
   oldestReadyAgeMs: number | null;
   createdAt: number;
@@ -31,7 +32,15 @@ export interface QueueEntry {
 }
 
 export interface QueueInfo extends QueueEntry {
+  /** The position of its latest event. */
+  seq: number;
+  /** The time that this describes, by the server's clock. */
+  at: number;
+  /** The earliest `at` that can be asked for. */
+  historyFromAt: number;
   settings: QueueSettings;
+  /** The alerts that have started and not cleared. */
+  firing: AlertKind[];
   counts: Counts & { sent: number; unrouted: number };
   oldestReadyAgeMs: number | null;
   subscriptionCount: number;
@@ -54,6 +63,8 @@ export type EventType =
   | ("sent" | "received" | "acked" | "timed-out" | "dead-lettered" | "expired")
   | ("nacked" | "extended" | "released" | "ack-refused" | "readied" | "unblocked")
   | ("dropped" | "purged" | "redriven" | "replayed" | "forwarded" | "forward-refused")
+  | ("alert-started" | "alert-cleared" | "alert-posted")
+  | ("moving" | "move-changed" | "dedup-cleared")
   | ("confirmed" | "retained-given" | "retained-expired" | "exchange-opened" | "exchange-closed")
   | ("created" | "configured" | "subscribed" | "unsubscribed" | "breaker-changed")
   | ("job-advanced" | "job-finished" | "transfers-answered" | "dead-swept" | "dedup-forgotten" | "trimmed");

@@ -55,10 +55,30 @@ export interface ListOptions {
   signal?: AbortSignal;
 }
 
-export interface MessageQuery extends Selector, ListOptions {
+export interface DeliverySelector extends Selector {
+  /** What it died of. */
+  reason?: DeathReason;
+  /** The exact text of its last error, and empty for none. */
+  error?: string;
+}
+
+export interface PastOptions {
+  /** As it was at this time, which may be any within `historyMs`. Default: now. */
+  at?: number;
+}
+
+export interface SeriesOptions {
+  /** Default: an hour before `toAt`. */
+  fromAt?: number;
+  /** Default: now. */
+  toAt?: number;
+  /** 2 to 240. Default: 60. */
+  points?: number;
+}
+
+export interface MessageQuery extends DeliverySelector, PastOptions, ListOptions {
   /** Default: delayed, ready, leased and dead. */
   state?: DeliveryState | "*" | (DeliveryState | "*")[];
-  reason?: DeathReason;
 }
 
 export interface EventQuery extends Selector, ListOptions {
@@ -75,14 +95,19 @@ export interface TailOptions extends Selector {
   signal?: AbortSignal;
 }
 
-export interface RedriveOptions extends Selector {
-  reason?: DeathReason;
+export interface RedriveOptions extends DeliverySelector {
   /** Only count. */
   dryRun?: boolean;
 }
 
 export interface PurgeOptions extends RedriveOptions {
   states: (LiveState | "dead")[];
+}
+
+/** It needs a selector. `fromAt: 0` is all that is kept. */
+export interface ReplayOptions extends RedriveOptions {
+  /** Default: acked. */
+  states?: Exclude<DeliveryState, LiveState | "dead">[];
 }
 
 export interface DeleteOptions {

@@ -33,6 +33,25 @@ export interface DeliverySettings {
   paused: boolean;
 }
 
+export interface Webhook {
+  url: string;
+  /** How long a POST may take. Default: 15 s. */
+  timeoutMs: number;
+}
+
+/** Where to post, and the threshold of each alert that is wanted. */
+export interface Alerts {
+  url: string;
+  deadPerMinute?: number | null;
+  depth?: number | null;
+  oldestAgeMs?: number | null;
+}
+
+export type AlertKind = Exclude<keyof Alerts, "url">;
+
+/** It needs `url` and `secret` at first. After that, what is left out is kept. The secret is never shown. */
+export type EndpointChanges<Endpoint> = Partial<Endpoint & { secret: string }> | null;
+
 export interface QueueSettings extends DeliverySettings {
   delayMs: number;
   ttlMs: number | null;
@@ -43,9 +62,18 @@ export interface QueueSettings extends DeliverySettings {
   maxMessageBytes: number;
   /** Defaults by topic. */
   rules: { filter: string; priority?: number; ttlMs?: number }[];
+  alerts: Alerts | null;
+  /** Your own labels. They have no effect. */
+  tags: Record<string, string>;
+  /** The SQS attributes that no other setting stands for. */
+  attributes: Record<string, string>;
 }
 
-export interface QueueChanges extends Partial<Omit<QueueSettings, "backoff">> {
+export interface QueueChanges extends Partial<Omit<QueueSettings, "backoff" | "alerts" | "tags" | "attributes">> {
+  /** Only those given change, and null removes one. */
+  tags?: Record<string, string | null>;
+  attributes?: Record<string, string | null>;
+  alerts?: EndpointChanges<Alerts>;
   backoff?: Partial<Backoff>;
 }
 
@@ -54,6 +82,8 @@ export interface SubscriptionChanges extends Partial<Omit<DeliverySettings, "bac
   /** A new subscription has `#`. */
   filter?: string;
   filters?: string[];
+  /** Delivers each message as a signed POST. Null stops that. */
+  webhook?: EndpointChanges<Webhook>;
   /** Settings to take from the queue again. */
   inherit?: (keyof DeliverySettings)[];
 }

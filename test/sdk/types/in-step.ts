@@ -34,6 +34,8 @@ export type InStep = [
   Holds<Same<Sdk.LeaseResult, Reply<"leaseResults">["results"][number]>>,
   Holds<Same<Sdk.JobResult, Reply<"jobResult">>>,
   Holds<Same<Sdk.QueueEvent, Reply<"event">>>,
+  Holds<Same<Sdk.StoryFields, Reply<"story">>>,
+  Holds<Same<Sdk.DeadCauses, Reply<"causes">>>,
   Holds<Same<Sdk.Key, Reply<"key">>>,
   Holds<Same<Sdk.ConsumerInfo, Reply<"consumers">["consumers"][number]>>,
   Holds<Same<Sdk.NewKey, NewKey>>,

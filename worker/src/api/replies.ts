@@ -85,6 +85,7 @@ export const received = message
   .extend({
     ...attempts,
     receipt: z.string(),
+    receivedAt: z.int().describe("The lease runs from this to `leaseExpiresAt`."),
     leaseExpiresAt: z.int().nullable(),
     retained: z.literal(true).optional().describe("It was its topic's last value when the subscription began."),
   })

@@ -89,7 +89,7 @@ function deliveryUnder(state: State, clientId: string, packetId: number): Delive
 export function heldUnder(state: State, clientId: string, packetId: number) {
   const key = deliveryUnder(state, clientId, packetId);
   if (key === undefined) return undefined;
-  const { token = "", hold, receives } = deliveryAt(state, key);
-  const received = prepareLease(state, key, token, undefined)?.received;
+  const { token = "", hold, receives, at } = deliveryAt(state, key);
+  const received = prepareLease(state, key, token, at, undefined)?.received;
   return received && hold?.packet && { packet: hold.packet, received: { ...received, receives } };
 }

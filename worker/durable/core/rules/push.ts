@@ -107,7 +107,7 @@ function offer(
 
   // A session is sent a message again only when it reconnects, so its leases have no deadline.
   const forMs = Math.max(LIMITS.leastPushedLeaseMs, taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
-  const lease = prepareLease(state, key, turn.token(), subscription.grants ? undefined : now + forMs);
+  const lease = prepareLease(state, key, turn.token(), now, subscription.grants ? undefined : now + forMs);
   if (lease === undefined) {
     setAsideDamaged(turn, key);
     return true;

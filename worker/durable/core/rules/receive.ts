@@ -35,6 +35,7 @@ export interface Received {
   priority: number;
   receives: number;
   replays: number;
+  receivedAt: number;
   leaseExpiresAt: number | undefined;
   /** When its TTL ends. */
   expiresAt: number | undefined;
@@ -70,7 +71,7 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
 
   let bytes = 0;
   for (const key of keys) {
-    const lease = prepareLease(state, key, turn.token(), leaseExpiresAt);
+    const lease = prepareLease(state, key, turn.token(), now, leaseExpiresAt);
     if (lease === undefined) {
       setAsideDamaged(turn, key);
       continue;
@@ -86,7 +87,7 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
 /** A lease whose message is damaged is left to run out, and the next receive sets it aside. */
 function renew(turn: Turn, key: DeliveryKey, leaseExpiresAt: number): Received[] {
   const { last, consumer, token, receives, at, firstReceivedAt = at } = deliveryAt(turn.state, key);
-  const lease = prepareLease(turn.state, key, must(token, "a lease's token"), leaseExpiresAt);
+  const lease = prepareLease(turn.state, key, must(token, "a lease's token"), turn.now, leaseExpiresAt);
   if (lease === undefined) return [];
   turn.emit({ type: "extended", at: turn.now, delivery: key, prev: last, consumer, leaseExpiresAt });
   return [{ ...lease.received, receives, firstReceivedAt }];
@@ -105,6 +106,7 @@ export function prepareLease(
   state: State,
   key: DeliveryKey,
   token: string,
+  receivedAt: number,
   leaseExpiresAt: number | undefined,
 ): Lease | undefined {
   const seq = messageOf(key);
@@ -118,6 +120,7 @@ export function prepareLease(
     priority: delivery.priority,
     receives: delivery.receives + 1,
     replays: delivery.replays ?? 0,
+    receivedAt,
     leaseExpiresAt,
     expiresAt: delivery.expiresAt,
     fromRetained: delivery.fromRetained === true,

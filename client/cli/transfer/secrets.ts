@@ -1,0 +1,38 @@
+import type { QueueInfo } from "../../sdk/index.ts";
+import { Failure } from "../failure.ts";
+import { SECRET_VARIABLES } from "../settings.ts";
+import type { ExportFile } from "./export-file.ts";
+
+type Setup = Pick<ExportFile, "settings" | "subscriptions">;
+
+/**
+ * A secret is never shown, so an export has none. Each is taken from the file if it was added there, or is kept where
+ * the queue posts to that URL already, or else comes from the environment.
+ */
+export function withSecrets(file: Setup, existing: QueueInfo | undefined, leavesOut = false): Setup {
+  function complete<Endpoint extends { url?: string; secret?: string }>(
+    kind: keyof typeof SECRET_VARIABLES,
+    what: string,
+    wanted: Endpoint | null | undefined,
+    present: { url: string } | null | undefined,
+  ) {
+    if (leavesOut) return undefined;
+    if (!wanted || wanted.secret || (present && present.url === wanted.url)) return wanted;
+    const variable = SECRET_VARIABLES[kind];
+    const secret = process.env[variable];
+    if (secret) return { ...wanted, secret };
+    const cure = `Set ${variable}, add "secret" beside its URL in the file, or use --without-webhooks.`;
+    throw new Failure(`An export holds no secrets, and one is needed for ${what} (${wanted.url}). ${cure}`);
+  }
+
+  const settings = file.settings && {
+    ...file.settings,
+    alerts: complete("alerts", "the queue's alerts", file.settings.alerts, existing?.settings.alerts),
+  };
+  const subscriptions = [...file.subscriptions].map(([name, changes]) => {
+    const present = existing?.subscriptions.find((each) => each.name === name)?.webhook;
+    const webhook = complete("webhook", `the webhook of ${name}`, changes.webhook, present);
+    return [name, { ...changes, webhook }] as const;
+  });
+  return { settings, subscriptions: new Map(subscriptions) };
+}

@@ -1,0 +1,110 @@
+import { toBase64, withContent } from "./content.ts";
+import { checkInteger, describeThrown } from "./errors.ts";
+import { LIMITS } from "./limits.ts";
+import { isSigned, keyOf } from "./signatures.ts";
+import type { Alert } from "./types/history.ts";
+import type { Posted, PostedFields } from "./types/messages.ts";
+
+export interface WebhookOptions {
+  /** How far a POST's timestamp may be from this clock, either way. Default: 5 minutes. */
+  toleranceMs?: number;
+  /** Hears of what the handler throws. Default: `console.error`. */
+  onError?(error: unknown): void;
+}
+
+type Endpoint = (request: Request) => Promise<Response>;
+
+/** Foldq keeps the text of a refusal as the delivery's error. */
+const refuse = (status: number, text: string, headers = {}) => new Response(text, { status, headers });
+
+/**
+ * Serves a webhook subscription. `handler` runs only for a POST that is signed with `secret`, or with any of a list.
+ * Returning acks the message and throwing answers 500, which retries it. A `Response` that is returned is the answer.
+ */
+export function webhookHandler<Payload = unknown>(
+  secret: string | string[],
+  handler: (message: Posted<Payload>) => unknown,
+  options: WebhookOptions = {},
+): Endpoint {
+  return signedOnly(secret, options, (body, headers) => {
+    const fields = fieldsOf(headers);
+    if (!fields) return refuse(400, "The header foldq-message is missing, or is not this message's.");
+    return handler(withContent<PostedFields, Payload>({ ...fields, ...bodyFields(body) }));
+  });
+}
+
+/** The same, for a queue's alerts. */
+export function alertHandler(
+  secret: string | string[],
+  handler: (alert: Alert) => unknown,
+  options: WebhookOptions = {},
+): Endpoint {
+  return signedOnly(secret, options, (body, headers) => {
+    // Otherwise whoever can send a message could pass it off as an alert, where the two share a secret.
+    if (headers.has("foldq-message")) return refuse(400, "This is a message, and this URL is for alerts.");
+    return handler(JSON.parse(new TextDecoder().decode(body)));
+  });
+}
+
+function signedOnly(
+  secret: string | string[],
+  { toleranceMs = 300_000, onError = console.error }: WebhookOptions,
+  handle: (body: Uint8Array, headers: Request["headers"]) => unknown,
+): Endpoint {
+  const keys = [secret].flat().map(keyOf);
+  checkInteger("toleranceMs", toleranceMs, 1000, LIMITS.delayMs);
+  return async (request) => {
+    if (request.method !== "POST") return refuse(405, "This URL takes only POST.", { allow: "POST" });
+    const [id, seconds, signature] = ["id", "timestamp", "signature"].map((name) =>
+      request.headers.get(`webhook-${name}`),
+    );
+    if (!id || !signature || !/^\d+$/.test(seconds ?? "")) return refuse(401, "The request is not signed.");
+    if (Math.abs(Date.now() - Number(seconds) * 1000) > toleranceMs) {
+      return refuse(401, `The timestamp is more than ${toleranceMs} ms from this server's clock.`);
+    }
+    const body = await readBody(request);
+    if (!body) return refuse(413, "The body is larger than any message.");
+    if (!(await isSigned(keys, signature, `${id}.${seconds}.`, body))) {
+      return refuse(401, "The signature is wrong. Check that both ends have the same secret.");
+    }
+    try {
+      const answer = await handle(body, request.headers);
+      return answer instanceof Response ? answer : new Response(null, { status: 204 });
+    } catch (error) {
+      onError(error);
+      return refuse(500, describeThrown(error));
+    }
+  };
+}
+
+/** It is read before its sender is known, so no more is taken than a message can be. */
+async function readBody(request: Request): Promise<Uint8Array<ArrayBuffer> | undefined> {
+  const reader = request.body?.getReader();
+  const chunks: Uint8Array<ArrayBuffer>[] = [];
+  let size = 0;
+  for (let chunk = await reader?.read(); chunk && !chunk.done; chunk = await reader?.read()) {
+    size += chunk.value.length;
+    if (size > LIMITS.messageBytes) return void (await reader?.cancel());
+    chunks.push(chunk.value);
+  }
+  return new Uint8Array(await new Blob(chunks).arrayBuffer());
+}
+
+/** The signature does not cover this header, so the two fields that tell a repeat are held to the id that it does. */
+function fieldsOf(headers: Request["headers"]): PostedFields | undefined {
+  try {
+    const fields: PostedFields = JSON.parse(headers.get("foldq-message") ?? "");
+    const [id, replays = "0"] = headers.get("webhook-id")?.split("_") ?? [];
+    return fields.id === id && fields.replays === Number(replays) ? fields : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function bodyFields(bytes: Uint8Array): Pick<PostedFields, "body" | "bodyBase64"> {
+  try {
+    return { body: new TextDecoder("utf-8", { fatal: true, ignoreBOM: true }).decode(bytes) };
+  } catch {
+    return { body: undefined, bodyBase64: toBase64(bytes) };
+  }
+}

@@ -1,0 +1,79 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { expect, onTestFinished, test } from "vitest";
+import { givenTerminal } from "./terminal.ts";
+
+const terminal = givenTerminal({ manualClock: true });
+const { run, json, queue, api, listed, counts } = terminal;
+
+/** Each is acked, or dies with that error. */
+async function givenEnded(...errors) {
+  const name = await queue(
+    {},
+    errors.map(() => ({ body: "a\u001b[2J" })),
+  );
+  const { messages } = await api("POST", `${name}/receive`, { max: errors.length, consumer: "v2" });
+  for (const [i, reason] of errors.entries()) {
+    const receipts = [messages[i].receipt];
+    await api(
+      "POST",
+      `${name}/${reason ? "nack" : "ack"}`,
+      reason ? { receipts, reason, deadLetter: true } : { receipts },
+    );
+  }
+  return { name, ids: messages.map(({ id }) => id) };
+}
+
+test("show tells a story with its why, and lets no escape through", async () => {
+  const { name, ids } = await givenEnded("no \u001b[31mdisk");
+
+  const { stdout } = await run(`show ${name} ${ids[0]}`);
+
+  expect(stdout).toMatch(/default +dead +1 .*v2 gave up on it.*sent.*received.*dead-lettered/s);
+  expect(stdout).not.toContain("\u001b");
+  expect((await run(`show ${name} ${ids[0].slice(0, -3)}fff`)).code).toBe(3);
+});
+
+test("--at and series show the past, and a delay is exported by the queue's clock", async () => {
+  const name = await queue({}, [{ body: "a" }, { body: "b", delayMs: 9000 }]);
+  const then = new Date((await api("GET", name)).at).toISOString();
+  await terminal.server.call("POST", "/v1/clock", { advanceMs: 1000 });
+  await api("POST", `${name}/receive`);
+
+  expect(await json(`queues describe ${name} --at ${then}`)).toMatchObject([{ counts: { ready: 1, leased: 0 } }]);
+  expect(await json(`peek ${name} --at ${then}`)).toMatchObject([{ state: "ready" }, { state: "delayed" }]);
+  expect((await run(`series ${name} --from ${then} -n 2`)).stdout).toMatch(/Z +1 +1 +0 .*\n.*Z +0 +1 +1 /);
+  expect((await run(`export ${name}`)).stdout).toContain('"delayMs":8000');
+});
+
+test("dead letters are counted by cause, and selected by their error", async () => {
+  const { name } = await givenEnded("disk", "net", "disk");
+
+  expect((await run(`dead causes ${name}`)).stdout).toMatch(/\n2 +rejected .* disk\n1 +rejected .* net\n/);
+  expect(await json(`dead redrive ${name} --error disk`)).toMatchObject([{ count: 2 }]);
+  expect(await listed(name, "state=dead")).toMatchObject([{ error: "net" }]);
+});
+
+test("an ended message can be found, and is replayed only with a selector and a yes", async () => {
+  const { name, ids } = await givenEnded(null, null);
+  expect((await run(`peek ${name} --state acked --consumer v2`)).stdout).toContain(ids[1]);
+
+  expect(await run(`replay ${name} --yes`)).toMatchObject({ code: 1, stderr: expect.stringContaining("--all") });
+  expect((await run(`replay ${name} --all --dry-run --yes`)).stdout).toBe("Would replay 2 deliveries.\n");
+  expect((await run(`replay ${name} --all`)).code).toBe(6);
+  expect(await counts(name)).toMatchObject({ replayed: 0 });
+
+  expect((await run(`replay ${name} --id ${ids[1]} --yes`)).stdout).toBe("Replayed 1 delivery.\n");
+  expect(await listed(name)).toMatchObject([{ id: ids[1], replays: 1 }]);
+  expect((await run(`metrics --prefix ${name}`)).stdout).toContain(`foldq_replayed_total{queue="${name}"} 1\n`);
+});
+
+test("verify's exit code tells a sound queue from a damaged one", async () => {
+  const damaged = createServer((_, response) => response.end('{"ok":false,"events":3,"problems":["Page 2 is torn."]}'));
+  await once(damaged.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => void damaged.close());
+
+  expect(await run(`verify ${await queue()}`)).toMatchObject({ code: 0, stdout: expect.stringContaining("agrees") });
+  const url = `http://127.0.0.1:${damaged.address().port}`;
+  expect(await run(`verify jobs --url ${url}`)).toMatchObject({ code: 7, stdout: "Page 2 is torn.\n" });
+});
