@@ -6,9 +6,10 @@ import { fleet } from "./sections/fleet.ts";
 import { latency } from "./sections/latency.ts";
 import { mqtt } from "./sections/mqtt.ts";
 import { rows } from "./sections/rows.ts";
+import { stalls } from "./sections/stalls.ts";
 import { throughput } from "./sections/throughput.ts";
 
-const SECTIONS: Section[] = [throughput, depth, rows, mqtt, fleet, latency];
+const SECTIONS: Section[] = [throughput, depth, rows, mqtt, fleet, latency, stalls];
 
 function addSection(name: string, chosen: Section[] = []): Section[] {
   const section = SECTIONS.find((each) => each.name === name);

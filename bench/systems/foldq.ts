@@ -1,6 +1,6 @@
 import { Pool } from "undici";
 import { WebSocket } from "ws";
-import { type Server, startServer } from "../../client/server/index.ts";
+import { type Server, type ServerOptions, startServer } from "../../client/server/index.ts";
 import { Inspector } from "../inspector.ts";
 import { BATCH, BODY, CLIENTS, type Contender } from "../load.ts";
 import { type Broker, overWebSocket } from "../mqtt/link.ts";
@@ -14,6 +14,8 @@ interface Counts {
   acked: number;
 }
 
+type Setup = Pick<ServerOptions, "dataDir" | "manualClock">;
+
 interface Process {
   server: Server;
   pool: Pool;
@@ -23,13 +25,13 @@ interface Process {
 /** The server of `npm start`, on a data folder of its own. */
 export class Foldq {
   private constructor(
-    private readonly dataDir: string,
+    private readonly setup: Setup,
     private process: Process,
   ) {}
 
-  static async start(run: Run): Promise<Foldq> {
-    const dataDir = await run.folder();
-    const foldq = new Foldq(dataDir, await launch(dataDir));
+  static async start(run: Run, { manualClock = false } = {}): Promise<Foldq> {
+    const setup = { dataDir: await run.folder(), manualClock };
+    const foldq = new Foldq(setup, await launch(setup));
     run.defer(() => foldq.stop());
     return foldq;
   }
@@ -41,7 +43,7 @@ export class Foldq {
   /** Every queue loses its memory. */
   async restart(inspectorPort?: number): Promise<void> {
     await this.stop();
-    this.process = await launch(this.dataDir, inspectorPort);
+    this.process = await launch(this.setup, inspectorPort);
   }
 
   async restartInspected(): Promise<Inspector> {
@@ -72,8 +74,8 @@ export class Foldq {
   }
 }
 
-async function launch(dataDir: string, inspectorPort?: number): Promise<Process> {
-  const server = await startServer({ port: 0, dataDir, inspectorPort });
+async function launch(setup: Setup, inspectorPort?: number): Promise<Process> {
+  const server = await startServer({ port: 0, ...setup, inspectorPort });
   return { server, pool: poolFor(server) };
 }
 
