@@ -81,7 +81,14 @@ test("a failure backs off under the same id, and its answer is the error", async
   expect(await queue.messages()).toMatchObject([{ state: "delayed", error: "HTTP 500: database is down" }]);
 });
 
-test("Retry-After takes the place of the backoff", async () => {
+test("a short Retry-After does not use up the attempts faster than the backoff would", async () => {
+  const { queue, posts } = await givenWebhook(() => [503, { "retry-after": "1" }], { backoff: { initialMs: 5000 } });
+  await queue.send("m");
+
+  expect(await postsAfter(posts, [4999, 1])).toEqual([1, 2]);
+});
+
+test("a Retry-After that is longer than the backoff takes its place", async () => {
   const { queue, posts } = await givenWebhook(() => [429, { "retry-after": "120" }]);
   await queue.send("m");
 

@@ -9,7 +9,11 @@ import { Dialog } from "./dialog.tsx";
 const KINDS = {
   redrive: { verb: "Redrive", done: "Redrove", effect: "become ready again, with fresh attempts and a fresh TTL." },
   replay: { verb: "Replay", done: "Replayed", effect: "run again. Consumers will repeat any work that they did." },
-  purge: { verb: "Purge", done: "Purged", effect: "end unworked. A replay can undo this while the history lasts." },
+  purge: {
+    verb: "Purge",
+    done: "Purged",
+    effect: "end unworked. While the history lasts, a replay can bring them back, ready at once.",
+  },
 };
 
 export interface Job {

@@ -92,7 +92,8 @@ export function describeQueue(reading: Reading, { caller }: DescribeQueue): Queu
     bytes += bytesOf(subscription);
     if (bytes <= LIMITS.replyBytes) subscriptions.push(view);
   }
-  const settings = shownSettings(state.head.settings);
+  // An alert's URL is often a secret of its own.
+  const settings = shownSettings(caller.topics ? { ...state.head.settings, alerts: null } : state.head.settings);
   const firing = ALERT_KINDS.filter((kind) => alerts[kind]?.isFiring);
   return {
     name,

@@ -16,6 +16,7 @@ export interface Failure {
   at: number;
   error?: string;
   delayMs?: number;
+  leastDelayMs?: number;
   deadLetter?: boolean;
 }
 
@@ -27,7 +28,8 @@ export function failLease(turn: Turn, key: DeliveryKey, held: Delivery, failure:
   const backsOff = failure.type === "nacked" || backoff.onTimeout;
   const waitMs = death || !backsOff ? 0 : (failure.delayMs ?? backoffMs(backoff, held.receives, turn.random));
 
-  const readyAt = waitMs > 0 ? failure.at + waitMs : undefined;
+  const delayMs = death ? 0 : Math.max(waitMs, failure.leastDelayMs ?? 0);
+  const readyAt = delayMs > 0 ? failure.at + delayMs : undefined;
   const about = { at: turn.now, delivery: key, prev: held.last, consumer: held.consumer, readyAt };
   turn.emit(
     failure.type === "nacked"

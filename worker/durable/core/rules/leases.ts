@@ -21,6 +21,8 @@ export interface Nack {
   receipts: string[];
   reason?: string;
   delayMs?: number;
+  /** The backoff, but no less than this. */
+  leastDelayMs?: number;
   deadLetter?: boolean;
 }
 
@@ -123,10 +125,10 @@ function onRunningLeases(turn: Turn, receipts: string[], act: (key: DeliveryKey,
   });
 }
 
-export function nack(turn: Turn, { receipts, reason, delayMs, deadLetter }: Nack): LeaseResult[] {
+export function nack(turn: Turn, { receipts, reason, delayMs, leastDelayMs, deadLetter }: Nack): LeaseResult[] {
   const error = reason === undefined ? undefined : cutToBytes(reason, LIMITS.errorBytes);
   return onRunningLeases(turn, receipts, (key, held) => {
-    failLease(turn, key, held, { type: "nacked", at: turn.now, error, delayMs, deadLetter });
+    failLease(turn, key, held, { type: "nacked", at: turn.now, error, delayMs, leastDelayMs, deadLetter });
   });
 }
 

@@ -32,7 +32,7 @@ const NEEDS: Record<Frame["op"], Action> = {
 export function handleFrame(hub: Hub, connection: JsonConnection, frame: Frame): Outcome {
   const refusal = refuseAction(connection.identity, NEEDS[frame.op]);
   if (refusal) return refusal;
-  if (NEEDS[frame.op] === "read") connection.state.hasLooked = true;
+  if (NEEDS[frame.op] !== "read") connection.state.isOnlooker = false;
   switch (frame.op) {
     case "send": {
       const results = hub.engine.run({ type: "send", caller: callerOf(connection.identity), messages: frame.messages });

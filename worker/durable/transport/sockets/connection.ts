@@ -23,7 +23,7 @@ export interface Attachment {
   quiet?: { seq: number; at: number };
   /** The last thing that it was refused without being disconnected, where its client may not show that. */
   lastRefusal?: string;
-  hasLooked?: true;
+  isOnlooker?: boolean;
   /** A closing socket stays in the runtime's list, and its close event may come much later. */
   isOver?: true;
 }
@@ -93,7 +93,7 @@ export abstract class Connection<A extends Attachment = Attachment> {
 
   /** One that only follows the log, as the console does, is not listed among the consumers. */
   get isOnlooker(): boolean {
-    return this.state.hasLooked === true && this.state.feeds.length === 0;
+    return this.state.isOnlooker === true;
   }
 
   /** Whether it sends anything besides deliveries and replies. */

@@ -51,7 +51,7 @@ export async function upgrade(hub: Hub, runner: Runner, queue: string, wanted: U
   const { 0: client, 1: server } = new WebSocketPair();
   const base = { protocol, id: randomId(), connectedAt: Date.now(), heardAt: Date.now(), feeds: [], servedAt: 0 };
   if (identity) {
-    const connection = hub.adopt(server, newJsonAttachment(base, subprotocol));
+    const connection = hub.adopt(server, newJsonAttachment({ ...base, isOnlooker: !identity.clientId }, subprotocol));
     hub.attempt(() => hub.logIn(connection, identity, identity.clientId ?? identity.name));
   } else {
     makeWay(hub);

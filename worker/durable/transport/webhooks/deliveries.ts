@@ -89,7 +89,7 @@ export class WebhookDeliveries implements Chore {
     const failure = await post(webhook, request);
     const receipts = [receipt];
     if (failure)
-      await this.runner.run({ type: "nack", receipts, reason: failure.error, delayMs: failure.retryAfterMs });
+      await this.runner.run({ type: "nack", receipts, reason: failure.error, leastDelayMs: failure.retryAfterMs });
     else await this.runner.run({ type: "ack", receipts });
   }
 
