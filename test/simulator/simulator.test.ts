@@ -12,11 +12,16 @@ const firstSeed = Number(SEED ?? 1);
 /** Any change to the engine reshuffles what a seed does, so a few more are run if a rare situation is still missing. */
 const SPARE_RUNS = 28;
 
-/** The model knows nothing of these. test/core/moves.test.ts has random runs of its own. */
-const UNMODELLED = ["moving", "move-changed", "dedup-cleared"];
+/** The model has no sockets, retained messages or alerts. Moves have random runs of their own, in test/core. */
+const NOT_SIMULATED = [
+  ...["confirmed", "exchange-opened", "exchange-closed"],
+  ...["retained-given", "retained-expired"],
+  ...["alert-started", "alert-cleared", "alert-posted"],
+  ...["moving", "move-changed", "dedup-cleared"],
+];
 
 const SITUATIONS = [
-  ...EVENT_TYPES.filter((type) => !UNMODELLED.includes(type)),
+  ...EVENT_TYPES.filter((type) => !NOT_SIMULATED.includes(type)),
   ...["max-receives", "expired", "rejected"].flatMap((reason) => [`dead-lettered: ${reason}`, `redriven: ${reason}`]),
   ...["purge", "unsubscribed", "retention"].map((reason) => `purged: ${reason}`),
   ...["closed", "open", "half-open"].map((state) => `breaker-changed: ${state}`),

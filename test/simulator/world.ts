@@ -71,9 +71,9 @@ export class World {
     this.reached.set(situation, (this.reached.get(situation) ?? 0) + 1);
   }
 
-  reachEvent({ type, reason, outcome, breaker, late }): void {
+  reachEvent({ type, reason, outcome, breaker, lateToken }): void {
     this.reach(type);
-    const kind = outcome ?? breaker?.state ?? (late ? "late" : reason);
+    const kind = outcome ?? breaker?.state ?? (lateToken ? "late" : reason);
     if (kind) this.reach(`${type}: ${kind}`);
   }
 

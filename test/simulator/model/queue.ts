@@ -32,6 +32,9 @@ const QUEUE_DEFAULTS = {
   historyMs: 604_800_000,
   maxMessageBytes: 1_048_576,
   rules: [],
+  alerts: null,
+  tags: {},
+  attributes: {},
 };
 
 const LISTS = ["subscriptions", "deliveries", "leases", "breakers", "sightings", "jobs", "transfers"];

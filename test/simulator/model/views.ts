@@ -42,7 +42,7 @@ export function viewOfQueue(model: Model) {
     const oldest = held.find((each) => each.state === "ready");
     const oldestReadyAgeMs = oldest ? model.now - oldest.message.sentAt : null;
     const settings = policyOf(model, subscription);
-    subscriptions.push({ name, filters, settings, overrides, counts: own, oldestReadyAgeMs });
+    subscriptions.push({ name, filters, settings, overrides, webhook: null, counts: own, oldestReadyAgeMs });
   }
   return { settings: model.settings, counts, subscriptions };
 }
