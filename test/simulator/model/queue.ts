@@ -33,6 +33,8 @@ const QUEUE_DEFAULTS = {
   maxMessageBytes: 1_048_576,
   rules: [],
   alerts: null,
+  tags: {},
+  attributes: {},
 };
 
 const LISTS = ["subscriptions", "deliveries", "leases", "breakers", "sightings", "jobs", "transfers"];
