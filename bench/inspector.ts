@@ -42,8 +42,7 @@ export class Inspector {
     const prompt = async () => {
       for (; isCollecting; await sleep(PROMPT_EVERY_MS)) await this.runWorker();
     };
-    await Promise.all([collected, prompt()]);
-    const heap = await this.call<HeapUsage>("Runtime.getHeapUsage");
+    const [heap] = await Promise.all([collected.then(() => this.call<HeapUsage>("Runtime.getHeapUsage")), prompt()]);
     return heap.usedSize + heap.backingStorageSize;
   }
 

@@ -19,7 +19,8 @@ export const stalls: Section = {
   name: "stalls",
   method: `During each piece of work, three clients each make a call, wait ${PROBE_EVERY_MS} ms, and repeat: a send and a receive on
 another subscription of the busy queue, and a send to another queue. The manual clock makes deadlines fall at one moment.
-Memory is the isolate's highest after a full collection, less that when idle. Latencies include those collections.`,
+Memory is the isolate's highest just after a full collection, less that when idle. The work goes on meanwhile, so it is
+an upper bound that counts some garbage, and latencies include the collections.`,
 
   async measure(run) {
     const foldq = await Foldq.start(run, { manualClock: true });
@@ -70,7 +71,12 @@ async function largeBodies(stage: Stage): Promise<Figure[]> {
   const pool = new Pool(foldq.server.url, { connections: LARGE.clients });
   run.defer(() => pool.destroy());
   const headers = { authorization: `Bearer ${foldq.server.token}` };
-  const post = { method: "POST", path: "/v1/queues/large/messages", headers, body: Buffer.alloc(LARGE.bytes, "x") };
+  const post = {
+    method: "POST" as const,
+    path: "/v1/queues/large/messages",
+    headers,
+    body: Buffer.alloc(LARGE.bytes, "x"),
+  };
   const each = run.scaled(LARGE.each);
   let refusals = 0;
 

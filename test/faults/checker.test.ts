@@ -67,6 +67,12 @@ test("what a bad network can do to a sound server is no violation", () => {
   expect(kindsIn(tell, { sent: 5, forwarded: 1 })).toEqual([]);
 });
 
+test("a dead letter's attempts are counted alike over HTTP and SQS", () => {
+  const delivery = { body: bodyOf({ serial: 0 }), id: "id-0" };
+
+  expect(leaseOf({ ...delivery, receives: 1, origin: { receives: 2 } })).toEqual(leaseOf({ ...delivery, receives: 3 }));
+});
+
 test("lost: a confirmed send is never delivered", () => {
   expect(kindsIn((story) => story.send(), { sent: 0 })).toEqual(["lost"]);
 });

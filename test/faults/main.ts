@@ -22,13 +22,8 @@ const { messages, kills, seed = randomInt(1e9) } = options;
 const began = performance.now();
 const seconds = () => Math.round((performance.now() - began) / 1000);
 
-// The server is in a process group of its own, so Ctrl-C does not reach it.
-const interrupt = new AbortController();
-for (const name of ["SIGINT", "SIGTERM", "SIGHUP"])
-  process.once(name, () => interrupt.abort(new Error(`Ended by ${name}.`)));
-
 console.log(`Seed ${seed}`);
 const onKill = (count, confirmed) => console.error(`${seconds()} s: kill ${count} of ${kills}, ${confirmed} confirmed`);
-const outcome = await runFaults({ messages, kills, seed, onKill, signal: interrupt.signal });
+const outcome = await runFaults({ messages, kills, seed, onKill });
 console.log([...summaryOf(outcome), "", `Took ${seconds()} s.`].join("\n"));
 process.exitCode = outcome.violations.length + outcome.surprises.length > 0 ? 1 : 0;

@@ -3,7 +3,7 @@ import { connect, createServer } from "node:net";
 import { setTimeout as sleep } from "node:timers/promises";
 
 /** The chance of each mishap, for each chunk in either direction. */
-const CHANCE = { cut: 0.006, split: 0.1, delay: 0.03, stall: 0.0003 };
+const CHANCE = { cut: 0.012, split: 0.1, delay: 0.03, stall: 0.0003 };
 const LONGEST_DELAY_MS = 40;
 
 /** A bad network on loopback. It never reorders or alters bytes, since TCP does not. */

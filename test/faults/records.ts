@@ -8,10 +8,11 @@ export function bodyOf({ serial, isOversized = false }) {
 }
 
 /** One delivery as a client saw it. A body that no producer could have written gets the serial -1. */
-export function leaseOf({ body, id, receives }) {
+export function leaseOf({ body, id, receives, origin = undefined }) {
   const serial = Number.parseInt(body, 10);
   const isSound = serial >= 0 && (body === bodyOf({ serial }) || body === bodyOf({ serial, isOversized: true }));
-  return { serial: isSound ? serial : -1, id, receives };
+  // SQS counts a dead letter's receives in both queues, and attempts must compare across protocols.
+  return { serial: isSound ? serial : -1, id, receives: receives + (origin?.receives ?? 0) };
 }
 
 /**

@@ -1,14 +1,19 @@
 import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
-import { spawnServer } from "../support/server.ts";
 import { startConsumers, startProducers } from "./cast.ts";
 import { check } from "./checker.ts";
 import { FaultyProxy } from "./proxy.ts";
 import { MAX_MESSAGE_BYTES } from "./records.ts";
+import { Victim } from "./victim.ts";
 import { QUEUES, World } from "./world.ts";
 
 const LEASE_MS = 2000;
-const SETTINGS = { visibilityTimeoutMs: LEASE_MS, maxReceives: null, backoff: { initialMs: 10, maxMs: 100 } };
+const SETTINGS = {
+  visibilityTimeoutMs: LEASE_MS,
+  maxReceives: null,
+  maxInFlight: 100,
+  backoff: { initialMs: 10, maxMs: 100 },
+};
 
 /** A run that confirms nothing for this long has hung. */
 const GIVE_UP_AFTER_MS = 60_000;
@@ -21,7 +26,7 @@ const LARGEST_BULK = 500;
  * and checks the records. The seed fixes each client's choices, but not the timing. `signal` ends it early.
  */
 export async function runFaults({ signal = undefined, onKill = () => {}, ...size }) {
-  const server = await spawnServer();
+  const server = new Victim();
   const run = new Run(server, size, onKill);
   try {
     return await run.complete(signal);
@@ -50,6 +55,7 @@ class Run {
 
   async complete(signal) {
     const { world, server, proxy } = this;
+    await server.start();
     await this.call("PUT", "dead", "", SETTINGS);
     await this.call("PUT", "work", "", {
       ...SETTINGS,
@@ -106,10 +112,8 @@ class Run {
   private async restart() {
     const { server, proxy } = this;
     proxy.target = undefined;
-    await server.kill("SIGKILL");
-    // Its old port may have gone to another program meanwhile.
-    server.port = 0;
-    await server.restart();
+    await server.kill();
+    await server.start();
     proxy.target = server.port;
     this.onKill(++this.killed, this.world.records.confirmed);
   }
