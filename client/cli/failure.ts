@@ -1,5 +1,6 @@
 import { FoldqError } from "../sdk/index.ts";
 import { errorCode, ServerError } from "../server/errors.ts";
+import { showTime } from "./output.ts";
 
 export const EXIT = {
   failed: 1,
@@ -37,6 +38,8 @@ export function asFailure(error: unknown): Failure {
   const { status } = error;
   const message = CURES.reduce((text, [said, cure]) => text.replace(said, cure), error.message);
   if (error.code === "unauthorized") return new Failure(`${message} Check FOLDQ_TOKEN.`, EXIT.denied);
+  if (error.code === "history_trimmed")
+    return new Failure(message.replace(/(?<= at )\d{13}\b/, (at) => showTime(Number(at))));
   if (status === 403) return new Failure(message, EXIT.denied);
   if (error.code.endsWith("_not_found")) return new Failure(message, EXIT.notFound);
   const mayPass = error.code === "unreachable" || status === 429 || status >= 500;

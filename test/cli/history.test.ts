@@ -42,6 +42,7 @@ test("--at and series show the past, and a delay is exported by the queue's cloc
 
   expect(await json(`queues describe ${name} --at ${then}`)).toMatchObject([{ counts: { ready: 1, leased: 0 } }]);
   expect(await json(`peek ${name} --at ${then}`)).toMatchObject([{ state: "ready" }, { state: "delayed" }]);
+  expect((await run(`peek ${name} --at 2d`)).stderr).toContain(`starts at ${then}`);
   expect((await run(`series ${name} --from ${then} -n 2`)).stdout).toMatch(/Z +1 +1 +0 .*\n.*Z +0 +1 +1 /);
   expect((await run(`export ${name}`)).stdout).toContain('"delayMs":8000');
 });

@@ -3,8 +3,9 @@ import { join } from "node:path";
 import { parse } from "smol-toml";
 import { expect, onTestFinished, test } from "vitest";
 import { readDuration, showDuration } from "../../client/cli/durations.ts";
-import { QUEUE_SETTINGS } from "../../client/cli/settings.ts";
+import { QUEUE_SETTINGS, SUBSCRIPTION_SETTINGS } from "../../client/cli/settings.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "../../worker/durable/core/settings.ts";
+import { alertFields, webhookFields } from "../../worker/wire/webhooks.ts";
 import { spawnServer } from "../support/server.ts";
 import { givenTerminal } from "./terminal.ts";
 
@@ -12,9 +13,12 @@ const terminal = givenTerminal();
 const { run, json, queue, api } = terminal;
 
 test.concurrent("every setting has a flag", () => {
-  const { backoff, ...rest } = DEFAULT_QUEUE_SETTINGS;
-  const names = [...Object.keys(rest), ...Object.keys(backoff).map((name) => `backoff.${name}`)];
+  // `attributes` are SQS's to set, and a secret comes from the environment.
+  const { backoff, alerts: _, attributes: __, ...rest } = DEFAULT_QUEUE_SETTINGS;
+  const parts = (outer, inner) => Object.keys(inner).map((name) => `${outer}.${name}`);
+  const names = [...Object.keys(rest), ...parts("backoff", backoff), ...parts("alerts", alertFields)];
   expect(Object.keys(QUEUE_SETTINGS).sort()).toEqual(names.sort());
+  expect(Object.keys(SUBSCRIPTION_SETTINGS)).toEqual(expect.arrayContaining(parts("webhook", webhookFields)));
 });
 
 test.concurrent("durations need a unit", () => {
@@ -90,7 +94,8 @@ test.concurrent("init writes the repository's own wrangler config, and overwrite
   writeFileSync(at("taken/wrangler.jsonc"), "{}");
 
   expect((await run("init mine")).stdout).toContain('npm install "foldq@file:');
-  const ours = parse(readFileSync(join(import.meta.dirname, "../../wrangler.toml"), "utf8"));
+  // The package's Worker is built already.
+  const { build: _, ...ours } = parse(readFileSync(join(import.meta.dirname, "../../wrangler.toml"), "utf8"));
   expect(parse(readFileSync(at("mine/wrangler.toml"), "utf8"))).toEqual({ ...ours, main: "src/index.js" });
   expect(readFileSync(at("mine/package.json"), "utf8")).toBe("{}");
   expect((await run("init taken")).code).toBe(1);
