@@ -8,8 +8,8 @@ const server = useServer();
 
 const MIB = 1024 * 1024;
 const CLIENTS = 40;
-/** The front lets large requests hold 16 MiB. */
-const ADMITTED = 16;
+/** The front lets large requests hold 8 MiB. */
+const ADMITTED = 8;
 
 const bodyOf = (client) => `${client} `.padEnd(MIB, String(client % 10));
 

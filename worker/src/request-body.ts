@@ -3,7 +3,8 @@ import { LIMITS } from "../durable/core/limits.ts";
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
 import { Budget, SMALL_BYTES } from "../wire/budget.ts";
 
-const budget = new Budget(16 * 1024 * 1024);
+/** Memory peaks at some six times this on the way to the disk, and the replies and the queues need room too. */
+const budget = new Budget(2 * LIMITS.requestBytes);
 
 export interface BodyLimit {
   bytes: number;
