@@ -23,11 +23,16 @@ Memory is the isolate's highest just after a full collection, less that when idl
 an upper bound that counts some garbage, and latencies include the collections.`,
 
   async measure(run) {
-    const foldq = await Foldq.start(run, { manualClock: true });
-    const inspector = await foldq.restartInspected();
-    const bystander = await foldq.createQueue("bystander");
-    const stage = { run, foldq, inspector, bystander, idleBytes: await inspector.liveBytes() };
-    return [...(await deadlines(stage)), ...(await jobs(stage)), ...(await largeBodies(stage))];
+    const figures: Figure[] = [];
+    // Each on a new server, or the queues of one would count in the memory of the next.
+    for (const scene of [expiry, timeouts, jobs, largeBodies]) {
+      const foldq = await Foldq.start(run, { manualClock: true });
+      const inspector = await foldq.restartInspected();
+      const bystander = await foldq.createQueue("bystander");
+      figures.push(...(await scene({ run, foldq, inspector, bystander, idleBytes: await inspector.liveBytes() })));
+      await foldq.stop();
+    }
+    return figures;
   },
 };
 
@@ -39,17 +44,21 @@ interface Stage {
   idleBytes: number;
 }
 
-async function deadlines(stage: Stage): Promise<Figure[]> {
+async function expiry(stage: Stage): Promise<Figure[]> {
   const count = stage.run.scaled(100_000);
-  const expiring = await backlog(stage, "expiring", count, { ttlMs: DUE_IN_MS });
-  const expiry = await during(stage, expiring, `${formatted(count)} expire`, () => passDeadlines(stage));
-  await expectCount(expiring, "dead", count);
+  const queue = await backlog(stage, "expiring", count, { ttlMs: DUE_IN_MS });
+  const figures = await during(stage, queue, `${formatted(count)} expire`, () => passDeadlines(stage));
+  await expectCount(queue, "dead", count);
+  return figures;
+}
 
-  const leased = await backlog(stage, "leased", count, { visibilityTimeoutMs: DUE_IN_MS });
-  for (let left = count; left > 0; left -= LARGEST_CALL) await leased.receive(Math.min(left, LARGEST_CALL));
-  const timeout = await during(stage, leased, `${formatted(count)} time out`, () => passDeadlines(stage));
-  await expectCount(leased, "ready", count);
-  return [...expiry, ...timeout];
+async function timeouts(stage: Stage): Promise<Figure[]> {
+  const count = stage.run.scaled(100_000);
+  const queue = await backlog(stage, "leased", count, { visibilityTimeoutMs: DUE_IN_MS });
+  for (let left = count; left > 0; left -= LARGEST_CALL) await queue.receive(Math.min(left, LARGEST_CALL));
+  const figures = await during(stage, queue, `${formatted(count)} time out`, () => passDeadlines(stage));
+  await expectCount(queue, "ready", count);
+  return figures;
 }
 
 async function jobs(stage: Stage): Promise<Figure[]> {
