@@ -85,7 +85,7 @@ async function givenHibernatedQueue(idleMs = ASLEEP_AFTER_MS) {
   const checks = [];
   for (const setUp of Object.values(ACROSS_A_HIBERNATION)) checks.push(await setUp(queue));
   await sleep(idleMs);
-  // Rows are counted from the wake, so none proves that memory was dropped. Asking keeps an object awake for good.
+  // Rows are counted from the wake, so none proves that memory was dropped.
   const hasSlept = (await queue.server.usage(queue.name)).rowsWritten === 0;
   return hasSlept ? { queue, pingers, checks } : await givenHibernatedQueue(idleMs + 15_000);
 }

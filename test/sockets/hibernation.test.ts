@@ -30,7 +30,7 @@ test("sockets carry on across a hibernation", async () => {
   await tail.call("tail");
   const before = (await queue.events()).at(-1).seq;
 
-  // Pings do not keep it awake. A call to `usage` does, under miniflare, so there is none before this.
+  // Pings do not keep it awake.
   for (let waited = 0; waited < IDLE_MS; waited += 1000) await Promise.all([pinging.ping(), sleep(1000)]);
   expect(await server.usage("fleet"), "a new object has counted nothing").toMatchObject({ rowsWritten: 0 });
 

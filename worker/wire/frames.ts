@@ -7,7 +7,7 @@ import { isRefusal, type Refusal, refuse } from "../durable/core/refusals.ts";
 import * as field from "./fields.ts";
 import { type Json, parseJson } from "./json.ts";
 import { leaseFields } from "./leases.ts";
-import { type MessageInput, messageInput, newMessages } from "./messages.ts";
+import { type MessageInput, messageBatch, messageInput, newMessages } from "./messages.ts";
 
 /** The frames that a client sends over the JSON protocol. */
 
@@ -47,8 +47,6 @@ const SCHEMAS = {
     type: eventTypes.optional(),
   }),
 };
-
-const batch = field.object({ messages: field.list(messageInput, 1, LIMITS.batch) });
 
 type Schemas = typeof SCHEMAS;
 
@@ -92,7 +90,7 @@ function frameOf(op: unknown, fields: Record<string, unknown>, json: Json): Fram
     return isRefusal(checked) ? checked : ({ ...checked.value, op } as Frame);
   }
   if ("messages" in fields) {
-    const checked = field.check(batch, fields, "The frame");
+    const checked = field.check(messageBatch, fields, "The frame");
     if (isRefusal(checked)) return checked;
     const exact = () => (json.exactValue() as { messages: MessageInput[] }).messages;
     return { op, messages: newMessages(checked.value.messages, exact), isBatch: true };

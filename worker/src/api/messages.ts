@@ -5,7 +5,7 @@ import { MESSAGE_CURSOR } from "../../durable/core/queries/messages.ts";
 import { isRefusal, refuse } from "../../durable/core/refusals.ts";
 import { DELIVERY_STATES, LIVE_STATES } from "../../durable/core/state.ts";
 import * as field from "../../wire/fields.ts";
-import { asBody, listedJson, messageFields, messageInput, newMessages } from "../../wire/messages.ts";
+import { asBody, isSoundBatch, listedJson, messageBatch, messageFields, newMessages } from "../../wire/messages.ts";
 import { deathReason, headerPair, lastError, pageLimit, pastTime, selectorParameters } from "../../wire/selectors.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
@@ -21,7 +21,8 @@ export const messageRoutes = [
     name: "send",
     summary: "Send a batch: all of its messages are stored, or none",
     needs: "send",
-    body: field.object({ messages: field.list(messageInput, 1, LIMITS.batch) }),
+    body: messageBatch,
+    isSound: isSoundBatch,
     reply: z.object({ results: z.array(replies.sendResult) }),
     async handle({ queue, caller, body, json }) {
       const messages = newMessages(body.messages, () => (json.exactValue() as typeof body).messages);

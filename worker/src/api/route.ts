@@ -29,6 +29,8 @@ export interface Route<Query extends z.ZodRawShape, Body extends z.ZodType, Repl
   needs: Action | "everything";
   query?: Query;
   body?: Body;
+  /** A quicker way to know that `body` would take this as it is. */
+  isSound?(input: unknown): boolean;
   /** The body is a message's own bytes, not JSON. */
   takesBytes?: true;
   /** The reply is text, not JSON. */
@@ -125,7 +127,9 @@ async function serve(each: AnyRoute, schemas: Schemas, c: Context<{ Bindings: En
     const json = each.takesBytes ? NO_JSON : parseJson(bytes);
     if (isRefusal(json)) return json;
     const schema = each.body ?? NO_BODY;
-    const body = refuseMisplaced(json.value, schema, query.value, schemas.query) ?? field.check(schema, json.value);
+    const body =
+      refuseMisplaced(json.value, schema, query.value, schemas.query) ??
+      (each.isSound?.(json.value) ? json : field.check(schema, json.value));
     return isRefusal(body) ? body : await each.handle({ ...call, body: body.value, json, bytes });
   });
 }
