@@ -127,3 +127,19 @@ test("whatever crashes and whichever answers are lost, each message moves exactl
     { numRuns: 50 },
   );
 });
+
+test.each([undefined, 7])("after a refusal, the next move takes all of a long group (%s a second)", (perSecond) => {
+  const bodies = many(105);
+  const { morgue, a, start, work } = givenMorgue({});
+  morgue.sendAll(bodies.map((body) => ({ body, groupKey: "g" })));
+  a.configure({ maxDepth: 1 });
+  start({ to: "a" });
+  expect(work()).toMatchObject({ status: "failed", moved: 1 });
+
+  a.configure({ maxDepth: null });
+  start({ to: "a", perSecond });
+  while (work().status === "running") morgue.advance(1000);
+
+  expect(work()).toMatchObject({ status: "completed", total: 104, moved: 104 });
+  expect(a.drain().sort()).toEqual(bodies.toSorted());
+});

@@ -8,7 +8,7 @@ import { select } from "../queries/selection.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import type { Move, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
-import { leaveGroup } from "./groups.ts";
+import { groupHead, leaveGroup } from "./groups.ts";
 import { restart } from "./jobs.ts";
 
 /**
@@ -127,7 +127,7 @@ function takeMore(turn: Turn, move: Move, from: string): void {
     // One that is still blocked would overtake an earlier message of its group.
     if (key >= end || delivery.blocked) continue;
     if (bytesRead > STEP.messageBytes) {
-      move.cursor = key;
+      resumeBy(move, key);
       break;
     }
     const message = must(state.message(messageOf(key)), "a message's body");
@@ -139,9 +139,17 @@ function takeMore(turn: Turn, move: Move, from: string): void {
       turn.emit({ type: "moving", at: now, delivery: key, prev: delivery.last, to, by: move.by });
       leaveGroup(turn, key, delivery);
       move.leaving.push(key);
+      // A redriven delivery joins its group's tail, so the cursor may have passed it while it was blocked.
+      const head = delivery.groupKey === undefined ? undefined : groupHead(state, move.subscription, delivery.groupKey);
+      if (head !== undefined && head < key) resumeBy(move, head);
     }
   }
   if (move.leaving.length > 0) move.nextStepAt = now + pauseMs(move.perSecond);
+}
+
+/** Makes the next step start no later than `key`. */
+function resumeBy(move: Move, key: DeliveryKey): void {
+  if (move.cursor === undefined || key < move.cursor) move.cursor = key;
 }
 
 function isInReach({ reach }: Move, queue: string): boolean {
