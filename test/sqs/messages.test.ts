@@ -200,3 +200,17 @@ test("sqs-consumer works a queue, and a message whose handler throws comes again
   expect(seen).toEqual(["one", "one", "two"]);
   expect((await queue.native("GET")).counts).toMatchObject({ acked: 2, ready: 0, leased: 0 });
 });
+
+test.each(['"', "&", "<", "\r"])("a reply in XML stays within 4 MiB however much %j grows in it", async (mark) => {
+  const queue = await server.sqsQueue();
+  const large = mark.repeat(300_000);
+  for (let i = 0; i < 3; i++) {
+    await queue.send(large);
+    await queue.send("m", { MessageAttributes: { a: { DataType: "String", StringValue: large } } });
+  }
+
+  const fields = { QueueUrl: queue.QueueUrl, MaxNumberOfMessages: "10", "MessageAttributeName.1": "All" };
+  const { text } = await server.query({ Action: "ReceiveMessage", ...fields });
+  expect(text.length).toBeLessThan(4 * 1024 * 1024);
+  expect(text.match(/<Message>/g).length + (await queue.receive()).length).toBe(6);
+});

@@ -108,9 +108,12 @@ const ESCAPED = /[\0-\x07\x0b\x0e-\x1f]/;
 const ENVELOPE_BYTES = 256;
 const HEADER_BYTES = 32;
 
+/** What XML writes as an entity, of up to six bytes. */
+const MARKUP = /[&<>"\r]/;
+
 /** About the most that a message adds to a reply. */
-export function replyBytesOf({ body, headers, topic, size }: Message): number {
-  const escapes = (bytes: Bytes) => typeof bytes === "string" && ESCAPED.test(bytes);
+export function replyBytesOf({ body, headers, topic, size }: Message, inXml = false): number {
+  const escapes = (bytes: Bytes) => typeof bytes === "string" && (ESCAPED.test(bytes) || (inXml && MARKUP.test(bytes)));
   const isEscaped = escapes(body) || headers?.some(({ name, value }) => escapes(name) || escapes(value));
   return (isEscaped ? 6 : 1) * size + topic.length + ENVELOPE_BYTES + (headers?.length ?? 0) * HEADER_BYTES;
 }

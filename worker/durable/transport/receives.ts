@@ -1,5 +1,6 @@
 import { Budget, type Share, SMALL_BYTES } from "../../wire/budget.ts";
 import { JSON_HEADERS } from "../../wire/errors.ts";
+import { replyBytesOf } from "../core/message.ts";
 import { type Refusal, refuse } from "../core/refusals.ts";
 import type { Receive, Received } from "../core/rules/receive.ts";
 import type { Runner } from "../runner.ts";
@@ -20,7 +21,9 @@ export async function receiveWithin(runner: Runner, command: Receive): Promise<[
   const result = await runner.perform(() => {
     const outcome = runner.engine.run(command);
     // Before the commit is waited for, since other receives are decided meanwhile.
-    if (Array.isArray(outcome)) share.resize(outcome.reduce((sum, { message }) => sum + message.size, 0));
+    if (Array.isArray(outcome)) {
+      share.resize(outcome.reduce((sum, { message }) => sum + replyBytesOf(message, command.inXml), 0));
+    }
     return outcome;
   });
   return [result, share];

@@ -26,6 +26,8 @@ export interface Receive {
   runs?: boolean;
   /** A repeat with the same one gets the same leases, renewed, for as long as they run. */
   attemptId?: string;
+  /** The reply is XML, in which fewer messages may fit. */
+  inXml?: boolean;
 }
 
 export interface Received {
@@ -76,7 +78,7 @@ export function receive(turn: Turn, command: Receive): Received[] | Refusal {
       setAsideDamaged(turn, key);
       continue;
     }
-    bytes += replyBytesOf(lease.received.message);
+    bytes += replyBytesOf(lease.received.message, command.inXml);
     if (bytes > LIMITS.replyBytes && received.length > 0) break;
     grantLease(turn, lease, consumer, atMostOnce, hold);
     received.push(lease.received);

@@ -57,6 +57,7 @@ export const leaseOperations = {
       consumer: caller.name,
       max: input.MaxNumberOfMessages ?? 1,
       visibilityTimeoutMs: msOf(input.VisibilityTimeout),
+      inXml: envelope.protocol === "query",
       ...(isFifo(queue.name) && { runs: true, attemptId: input.ReceiveRequestAttemptId }),
     };
     const sqs = { ...envelope, queue: queue.name, region, systemNames, attributeNames };
