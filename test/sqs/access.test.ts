@@ -132,3 +132,16 @@ test("a key that is limited to topics reaches nothing outside them", async () =>
     );
   }
 });
+
+test("a key moves dead letters among its own queues, even if their source is not one of them", async () => {
+  const [morgue, spare] = [await server.sqsQueue(), await server.sqsQueue()];
+  const RedrivePolicy = JSON.stringify({ deadLetterTargetArn: morgue.arn, maxReceiveCount: 1 });
+  const source = await server.sqsQueue({ RedrivePolicy });
+  await morgue.send("m");
+  const client = server.client(await server.key({ queues: [morgue.name, spare.name], actions: ["admin"] }));
+  const moveTo = ({ arn }) => client.startMessageMoveTask({ SourceArn: morgue.arn, DestinationArn: arn });
+
+  await expect(moveTo(source)).rejects.toMatchObject(sqsError("AccessDenied"));
+  await moveTo(spare);
+  expect(await spare.receive({ WaitTimeSeconds: 20 })).toMatchObject([{ Body: "m" }]);
+});

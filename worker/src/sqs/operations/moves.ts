@@ -79,8 +79,9 @@ async function queueAt(call: Call, needs: Action, parameter: string, arn: string
   );
 }
 
-/** With more queues than one search covers, the benefit of the doubt is given. */
+/** With more queues than one search covers, or than the key reaches, the benefit of the doubt is given. */
 async function refuseNoSources(call: Call, queue: string): Promise<Refusal | undefined> {
+  if (!call.identity.queues.includes("*")) return undefined;
   const sources = await sourcesOf(call, queue);
   if (isRefusal(sources)) return sources;
   const isPossible = sources.names.length > 0 || sources.next !== undefined;
