@@ -75,3 +75,22 @@ test("many clients that try again after a 429 each have their 1 MiB stored once"
 
   expect(await drain(queue)).toEqual(clients);
 });
+
+test("stalled SQS uploads, whose signatures are still unchecked, do not crowd out a known sender", async () => {
+  const queue = await server.queue();
+  const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  const credential = `Credential=admin/${stamp.slice(0, 8)}/auto/sqs/aws4_request`;
+  const headers = {
+    authorization: `AWS4-HMAC-SHA256 ${credential}, SignedHeaders=host;x-amz-date;x-amz-target, Signature=${"0".repeat(64)}`,
+    "x-amz-date": stamp,
+    "x-amz-target": "AmazonSQS.SendMessage",
+    "content-length": 4 * MIB,
+  };
+  const calls = Array.from({ length: 3 }, () => request(server.origin(), { method: "POST", headers, agent: false }));
+  for (const call of calls) call.on("error", () => {}).write("{");
+  const [turnedAway] = await Promise.race(calls.map((call) => once(call, "response")));
+  expect(JSON.stringify(await json(turnedAway))).toContain("Too many large requests");
+
+  expect((await queue.call("POST", "/messages", bodyOf(0))).status).toBe(201);
+  for (const call of calls) call.destroy();
+});

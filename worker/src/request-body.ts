@@ -9,11 +9,14 @@ const budget = new Budget(2 * LIMITS.requestBytes);
 export interface BodyLimit {
   bytes: number;
   cure: string;
+  budget: Budget;
 }
 
 export const BODY_LIMITS = {
-  message: { bytes: LIMITS.messageBytes, cure: "Store a large body elsewhere and send a link to it." },
-  json: { bytes: LIMITS.requestBytes, cure: "Send fewer messages or receipts at once." },
+  message: { bytes: LIMITS.messageBytes, cure: "Store a large body elsewhere and send a link to it.", budget },
+  json: { bytes: LIMITS.requestBytes, cure: "Send fewer messages or receipts at once.", budget },
+  // A signature covers the body, so that is read before its sender is known, and must not crowd out those who are.
+  signed: { bytes: LIMITS.requestBytes, cure: "Send fewer messages at once.", budget: new Budget(LIMITS.requestBytes) },
 };
 
 const DISCARD = { bytes: 64 * 1024 * 1024, totalMs: 2000, silenceMs: 100 };
@@ -26,12 +29,12 @@ export async function withBody<T>(
   limit: BodyLimit,
   use: (body: Uint8Array) => Promise<T>,
 ): Promise<T | Refusal> {
-  const share = budget.share();
+  const share = limit.budget.share();
   const grow = (bytes: number): Refusal | undefined => {
     if (bytes > limit.bytes)
       return refuse("too_large", `The request's body is over the limit of ${limit.bytes} bytes. ${limit.cure}`);
     share.resize(bytes);
-    return bytes > SMALL_BYTES && budget.isOver
+    return bytes > SMALL_BYTES && limit.budget.isOver
       ? refuse("overloaded", "Too many large requests are under way. Try again shortly.")
       : undefined;
   };

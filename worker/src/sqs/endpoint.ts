@@ -48,7 +48,7 @@ async function perform(env: Env, request: Request, envelope: Envelope): Promise<
   const url = new URL(request.url);
   const claim = await claimOf(env, request, url);
   if (isRefusal(claim)) return claim;
-  return await withBody(request, BODY_LIMITS.json, async (body) => {
+  return await withBody(request, BODY_LIMITS.signed, async (body) => {
     const target = request.headers.get("x-amz-target");
     const asked =
       refuseForgery(claim, request, url, body) ?? (target === null ? readQuery(url, body) : readJson(target, body));
