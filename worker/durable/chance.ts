@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { copied } from "./core/keys.ts";
 
 const TOKEN_CHARS = 16;
 const POOL_BYTES = 6144;
@@ -13,7 +14,7 @@ export function token(): string {
     used = 0;
   }
   used += TOKEN_CHARS;
-  return pool.slice(used - TOKEN_CHARS, used);
+  return copied(pool, used - TOKEN_CHARS, used);
 }
 
 export function random(): number {

@@ -13,7 +13,7 @@ export function makeIdPrefix(random: () => number): string {
 }
 
 export function ownId(head: Head, seq: number): string {
-  return head.idPrefix + seq.toString(16).padStart(12, "0");
+  return [head.idPrefix, seq.toString(16).padStart(12, "0")].join("");
 }
 
 export function idOfMessage(state: State, seq: number, message: Message): string {

@@ -10,7 +10,10 @@ import { LIMITS } from "./limits.ts";
 import type { DeliverySettings } from "./settings.ts";
 import { type Breaker, type Delivery, type Retained, type Subscription, shelfOf } from "./state.ts";
 
-/** The key of each index entry, as a function of the record that it stands for. Undefined means no entry. */
+/**
+ * The key of each index entry, as a function of the record that it stands for. Undefined means no entry.
+ * The busiest are joined, not added, which makes one flat string and spares each comparison a detour.
+ */
 
 /** A subscription's backlog is split into lanes. The first three are ordered by priority, and then by age. */
 export const LANE = { available: "a", blocked: "b", delayed: "c", leased: "l", dead: "m", forwarding: "n" } as const;
@@ -42,11 +45,11 @@ function placeInBacklog(delivery: Delivery): string | undefined {
 
 export function backlogKey(key: DeliveryKey, delivery: Delivery): string | undefined {
   const place = placeInBacklog(delivery);
-  return place && subscriptionOf(key) + place + key.slice(0, NUMBER_WIDTH);
+  return place && [subscriptionOf(key), place, key.slice(0, NUMBER_WIDTH)].join("");
 }
 
 export function deliveryInBacklog(entry: string): DeliveryKey {
-  return entry.slice(-NUMBER_WIDTH) + entry.slice(0, SUBSCRIPTION_WIDTH);
+  return [entry.slice(-NUMBER_WIDTH), entry.slice(0, SUBSCRIPTION_WIDTH)].join("");
 }
 
 /** When time alone next changes a delivery. A running lease is allowed to outlast the TTL. */
@@ -59,7 +62,7 @@ export function dueAt({ state, until, expiresAt }: Delivery): number | undefined
 
 export function deliveryTimerKey(key: DeliveryKey, delivery: Delivery): string | undefined {
   const due = dueAt(delivery);
-  return due === undefined ? undefined : numberKey(due) + TIMER.delivery + key;
+  return due === undefined ? undefined : [numberKey(due), TIMER.delivery, key].join("");
 }
 
 export function breakerTimerKey(key: string, { until }: Breaker): string | undefined {

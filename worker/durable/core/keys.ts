@@ -49,3 +49,12 @@ export function messageOf(key: DeliveryKey): number {
 export function subscriptionOf(key: DeliveryKey): SubscriptionId {
   return key.slice(NUMBER_WIDTH, DELIVERY_WIDTH);
 }
+
+/**
+ * As `text.slice`, for up to 24 characters, but a copy. V8 makes a slice of 13 or more a view, which keeps all of
+ * `text` alive and puts any JSON that holds it on a path twice as slow.
+ */
+export function copied(text: string, from: number, to: number): string {
+  const middle = (from + to) >> 1;
+  return [text.slice(from, middle), text.slice(middle, to)].join("");
+}

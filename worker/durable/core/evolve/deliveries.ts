@@ -28,7 +28,7 @@ export function evolveSent(state: Fold, event: Sent): void {
   const start = { sentAt: at, priority, readyAt, expiresAt, groupKey };
   for (const subscription of event.subscriptions) {
     const delivery = newDelivery(start, at, seq, blockedIn?.has(subscription) || undefined);
-    replaceDelivery(state, position + subscription, undefined, delivery);
+    replaceDelivery(state, [position, subscription].join(""), undefined, delivery);
     recount(state, subscription, undefined, delivery.state, undefined);
   }
 

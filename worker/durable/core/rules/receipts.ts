@@ -1,4 +1,4 @@
-import { DELIVERY_WIDTH, type DeliveryKey } from "../keys.ts";
+import { copied, DELIVERY_WIDTH, type DeliveryKey } from "../keys.ts";
 
 /** A receipt names a delivery, and proves a lease of it with that lease's random token. */
 
@@ -7,10 +7,10 @@ const MARK = "r";
 const TOKEN_WIDTH = 16;
 
 export function receiptFor(key: DeliveryKey, token: string): string {
-  return MARK + key + token;
+  return [MARK, key, token].join("");
 }
 
 export function parseReceipt(receipt: string): { key: DeliveryKey; token: string } | undefined {
   if (receipt.length !== MARK.length + DELIVERY_WIDTH + TOKEN_WIDTH || !receipt.startsWith(MARK)) return undefined;
-  return { key: receipt.slice(MARK.length, -TOKEN_WIDTH), token: receipt.slice(-TOKEN_WIDTH) };
+  return { key: copied(receipt, MARK.length, MARK.length + DELIVERY_WIDTH), token: receipt.slice(-TOKEN_WIDTH) };
 }
