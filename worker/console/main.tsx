@@ -13,10 +13,11 @@ import { ThemeButton } from "./parts/theme.tsx";
 
 function Page({ parts: [section, name, tab, id] }: { parts: string[] }) {
   const [fault, retry] = useErrorBoundary((error) => console.error(error));
-  if (fault)
+  if (fault) {
     return (
       <Problem error={new Error(`The console could not draw this page: ${asError(fault).message}`)} retry={retry} />
     );
+  }
   if (section === "keys") return <Keys />;
   if (section === "queues" && name) return <QueuePage name={name} tab={tab} id={id} />;
   if (section === undefined || section === "queues") return <Queues />;

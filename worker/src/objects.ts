@@ -37,8 +37,9 @@ export async function retrying<T>(call: () => Promise<T>): Promise<T> {
 
 export function refusalForThrown(error: unknown): Refusal {
   // An object that ran out of memory is marked `overloaded` too, but it may have done the call first.
-  if ((error as StubError).overloaded && /is overloaded/.test(String(error)))
+  if ((error as StubError).overloaded && /is overloaded/.test(String(error))) {
     return refuse("overloaded", "The queue is overloaded. Slow down, or use batches.");
+  }
   console.error(error);
   return refuse("unavailable", "The call was cut short, and may or may not have happened. Try it again.");
 }

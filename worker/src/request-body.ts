@@ -27,8 +27,9 @@ export async function withBody<T>(
 ): Promise<T | Refusal> {
   const share = budget.share();
   const grow = (bytes: number): Refusal | undefined => {
-    if (bytes > limit.bytes)
+    if (bytes > limit.bytes) {
       return refuse("too_large", `The request's body is over the limit of ${limit.bytes} bytes. ${limit.cure}`);
+    }
     share.resize(bytes);
     return bytes > SMALL_BYTES && budget.isOver
       ? refuse("overloaded", "Too many large requests are under way. Try again shortly.")

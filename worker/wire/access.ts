@@ -48,8 +48,9 @@ export function refuseAction(identity: Identity, action: Action, queue?: string)
 }
 
 export function refuseQueue({ name, queues }: Identity, queue: string): Refusal | undefined {
-  if (queues.some((each) => (each.endsWith("*") ? queue.startsWith(each.slice(0, -1)) : each === queue)))
+  if (queues.some((each) => (each.endsWith("*") ? queue.startsWith(each.slice(0, -1)) : each === queue))) {
     return undefined;
+  }
   return refuse("forbidden", `Key ${name} is limited to the queues ${queues.join(", ")}, which leaves out ${queue}.`);
 }
 

@@ -28,8 +28,9 @@ export class Budget {
     const hold = { bytes: 0, until: 0 };
     return {
       resize: (bytes) => {
-        if (bytes > SMALL_BYTES)
+        if (bytes > SMALL_BYTES) {
           this.holds.add(Object.assign(hold, { bytes, until: hold.until || Date.now() + HOLD_MS }));
+        }
       },
       release: () => void this.holds.delete(hold),
     };

@@ -19,8 +19,9 @@ export function Repair({ queue }: TabProps) {
   const { query } = route.use();
   const propose = useAction(async (values: Values) => {
     const selector = selectorFromForm(values);
-    if (!SELECTOR.some((name) => selector[name]))
+    if (!SELECTOR.some((name) => selector[name])) {
       throw new Error("Give a period, a consumer, a topic, a header or ids.");
+    }
     if (!values.states) throw new Error("Choose at least one way that they ended.");
     adjust({ ...selector, states: values.states });
     proposedJob.set({ kind: "replay", body: { ...selectorBody(selector), states: values.states.split(",") } });

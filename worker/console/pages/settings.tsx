@@ -164,8 +164,9 @@ function Editor({
 
 function NewSubscription({ queue, refresh, onClose }: TabProps & { onClose(): void }) {
   const create = useAction(async ({ name = "", filter }: Values) => {
-    if (queue.subscriptions.some((each) => each.name === name))
+    if (queue.subscriptions.some((each) => each.name === name)) {
       throw new Error(`Subscription ${name} exists already. Choose another name.`);
+    }
     await call("PUT", subscriptionPath(queue, name), { filter });
     refresh();
     onClose();

@@ -29,8 +29,9 @@ function worded(name: string, value: unknown, at: number): [string, string] {
     const wait = WAITS[name];
     return wait ? [wait, span(value - at)] : [name, dateTime(value)];
   }
-  if (Array.isArray(value) && value.every((each) => typeof each === "string"))
+  if (Array.isArray(value) && value.every((each) => typeof each === "string")) {
     return [name, value.join(", ") || "none"];
+  }
   return [name, typeof value === "string" ? value : JSON.stringify(value)];
 }
 

@@ -58,8 +58,9 @@ export function writeRow(disk: Disk, table: Table, { id, at }: Mark, text: strin
 }
 
 export function parseRow<T>(table: Table, row: Row): T {
-  if (checksum(row.id, row.text) !== row.checksum)
+  if (checksum(row.id, row.text) !== row.checksum) {
     throw new StorageError(`Row ${row.id} of ${table} fails its checksum.`);
+  }
   return JSON.parse(row.text) as T;
 }
 

@@ -31,8 +31,9 @@ export class Trimmer {
     private readonly decide: (command: Trim) => number,
   ) {
     const { horizon, horizonAt, trimmedTo } = store.state.head.history;
-    if (trimmedTo !== undefined)
+    if (trimmedTo !== undefined) {
       this.pass = { horizon: { id: horizon, at: horizonAt }, cursor: trimmedTo, rowsKept: 0 };
+    }
   }
 
   /** When there will be something to trim. Once an idle queue is trimmed, never. */

@@ -60,8 +60,9 @@ export function* verify(disk: Disk, tuning: Tuning, present: () => Store | undef
       if (!newer && live) folded.replayFrom(live.log, () => true);
       events += folded.state.head.seq - older.id;
       const where = newer ? `checkpoint ${newer.id}` : "the present state";
-      for (const part of stored ? differences(disk, folded, stored) : [])
+      for (const part of stored ? differences(disk, folded, stored) : []) {
         note(`Folding the log again gives another ${part} than ${where} has.`);
+      }
     });
     from = newer?.id;
     yield;

@@ -13,8 +13,9 @@ const WAIT = { everyMs: 10, tries: 500 };
 export async function receiveWithin(runner: Runner, command: Receive): Promise<[Received[] | Refusal, Share]> {
   const share = budget.share();
   for (let tries = 0; budget.isOver; tries++) {
-    if (tries === WAIT.tries)
+    if (tries === WAIT.tries) {
       return [refuse("overloaded", "Too many large replies are being read. Try again shortly."), share];
+    }
     await scheduler.wait(WAIT.everyMs);
   }
   const result = await runner.perform(() => {

@@ -78,8 +78,9 @@ export const metricRoutes = [
     async handle({ env, identity, caller, query }) {
       const search = { ...query, limit: MAX_QUEUES + 1, patterns: identity.queues };
       const entries = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(search));
-      if (entries.length > MAX_QUEUES)
+      if (entries.length > MAX_QUEUES) {
         return refuse("too_large", `One scrape covers ${MAX_QUEUES} queues. Split it with prefix.`);
+      }
       const metrics = new Exposition();
       for (let from = 0; from < entries.length; from += AT_ONCE) {
         const names = entries.slice(from, from + AT_ONCE).map(({ name }) => name);

@@ -26,9 +26,11 @@ export function audit(state: State, name: MapName, from: string, note: (problem:
   let bytesRead = 0;
   for (const [key, value] of entries) {
     if (bytesRead > STEP.messageBytes) return key;
-    if (name === "live" || name === "dead") bytesRead += auditDelivery(state, key, value as Delivery, note);
-    else if (!isBorneOut(state, name, key, value))
+    if (name === "live" || name === "dead") {
+      bytesRead += auditDelivery(state, key, value as Delivery, note);
+    } else if (!isBorneOut(state, name, key, value)) {
       note(`Map ${name} has an entry that the rest of the state does not bear out.`);
+    }
   }
   const last = entries[STEP.entries - 1];
   return last && justAfter(last[0]);

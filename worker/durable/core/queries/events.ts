@@ -59,8 +59,9 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
     if (query.types?.includes(event.type) === false || !eventMatches(event, selector, subscription)) continue;
     const about = messageAbout(entry);
     if (messages && (about === undefined || !messages.has(about))) continue;
-    if (items.length >= query.limit || bytesRead > STEP.messageBytes)
+    if (items.length >= query.limit || bytesRead > STEP.messageBytes) {
       return { items, next: String(seq - 1), bytes, bytesRead };
+    }
     if (asksAboutMessage(selector)) {
       const message = about === undefined ? undefined : state.message(about);
       bytesRead += message?.size ?? 0;
@@ -111,8 +112,9 @@ export function viewOfEvent(state: State, logged: Logged): EventView {
 
 function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefined): object {
   if (event.type === "received") return { consumer: event.consumer, leaseExpiresAt: event.leaseExpiresAt };
-  if (event.type === "acked")
+  if (event.type === "acked") {
     return { consumer: event.consumer, late: event.lateToken === undefined ? undefined : true };
+  }
   if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined, holder: undefined };
   switch (event.type) {
     case "sent": {

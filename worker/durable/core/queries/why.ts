@@ -33,8 +33,9 @@ export function why(circumstances: Circumstances, key: DeliveryKey, delivery: De
       return whyReady(circumstances, key, delivery);
     case "delayed": {
       const left = span((until ?? now) - now);
-      if (cause?.type === "released")
+      if (cause?.type === "released") {
         return `Delayed for another ${left}, because ${consumer} released it with a delay.${paused}`;
+      }
       if (receives === 0) return `Delayed for another ${left}, as it was sent with a delay.${paused}`;
       // The delivery's own error may be that of an earlier attempt.
       const error = cause?.type === "nacked" && cause.error;
@@ -51,8 +52,9 @@ export function why(circumstances: Circumstances, key: DeliveryKey, delivery: De
     case "expired":
       return `Expired ${ago}: its TTL ended before it was acked, and onExpire is drop.`;
     case "dropped":
-      if (cause?.type === "dropped" && cause.reason === "notice")
+      if (cause?.type === "dropped" && cause.reason === "notice") {
         return `Dropped ${ago}: a notice is never dead-lettered.`;
+      }
       return `Dropped ${ago} to make room, because its subscription was at maxDepth.`;
     case "purged":
       return `Purged ${ago}${purgeOf(cause)}.`;
@@ -66,8 +68,9 @@ function whyReady({ state, now, caller, consumersOf }: Circumstances, key: Deliv
   const { id, name } = subscription;
   if (policyAt(state, id).paused) return `Ready, but subscription ${name} is paused. Set paused to false to go on.`;
   // The rest names its consumers, and tells of messages on other topics.
-  if (!isVisible(subscription, caller))
+  if (!isVisible(subscription, caller)) {
     return `Ready. To see what it waits for, use a key that covers subscription ${name}.`;
+  }
 
   const head = delivery.blocked && groupHead(state, id, delivery.groupKey ?? "");
   if (head) {

@@ -78,8 +78,9 @@ export function configure(turn: Turn, command: Configure): Configured | Refusal 
   const { head } = turn.state;
   const settings = settingsAfter(head.name, head.settings, command.settings);
   if (isRefusal(settings)) return settings;
-  if (!isSame(settings, head.settings))
+  if (!isSame(settings, head.settings)) {
     turn.emit({ type: "configured", at: turn.now, settings, by: command.caller.name });
+  }
   return { created: false };
 }
 
@@ -166,8 +167,9 @@ function webhookAfter(
 ): Webhook | undefined | Refusal {
   const webhook = endpointAfter("webhook", before?.webhook ?? null, changes);
   if (webhook === null || isRefusal(webhook)) return webhook ?? undefined;
-  if (before?.grants)
+  if (before?.grants) {
     return refuse("invalid_request", "An MQTT session cannot have a webhook. Make a subscription for it.");
+  }
   if (!before?.webhook && withPrefix(state.webhooks, "", LIMITS.webhooks).length === LIMITS.webhooks) {
     return refuse("too_large", `A queue has at most ${LIMITS.webhooks} webhooks. Remove one first.`);
   }

@@ -73,11 +73,15 @@ export function answerPacket(turn: Turn, { clientId, packetId, answer }: AnswerP
   if (key === undefined) return false;
   const { token = "", hold, last, consumer } = deliveryAt(turn.state, key);
   const receipts = [receiptFor(key, token)];
-  if (answer === "acked") ack(turn, { type: "ack", receipts });
-  else if (answer === "released") release(turn, { type: "release", receipts });
-  else if (answer !== "confirmed") nack(turn, { type: "nack", receipts, reason: answer.error });
-  else if (!hold?.packet?.isConfirmed)
+  if (answer === "acked") {
+    ack(turn, { type: "ack", receipts });
+  } else if (answer === "released") {
+    release(turn, { type: "release", receipts });
+  } else if (answer !== "confirmed") {
+    nack(turn, { type: "nack", receipts, reason: answer.error });
+  } else if (!hold?.packet?.isConfirmed) {
     turn.emit({ type: "confirmed", at: turn.now, delivery: key, prev: last, consumer });
+  }
   return true;
 }
 

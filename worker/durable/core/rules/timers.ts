@@ -26,10 +26,10 @@ export function settle(turn: Turn): boolean {
     const due = numberAt(timer);
     const id = timer.slice(NUMBER_WIDTH + 1);
     const then = turnAt(turn, due);
-    if (timer[NUMBER_WIDTH] === TIMER.delivery) fire(then, id, deliveryAt(state, id), due);
-    else if (timer[NUMBER_WIDTH] === TIMER.breaker) endCooldown(then, id);
-    else if (timer[NUMBER_WIDTH] === TIMER.retained)
-      then.emit({ type: "retained-expired", at: then.now, message: numberAt(id) });
+    const kind = timer[NUMBER_WIDTH];
+    if (kind === TIMER.delivery) fire(then, id, deliveryAt(state, id), due);
+    else if (kind === TIMER.breaker) endCooldown(then, id);
+    else if (kind === TIMER.retained) then.emit({ type: "retained-expired", at: then.now, message: numberAt(id) });
     else sweepDead(then, id);
   }
 }

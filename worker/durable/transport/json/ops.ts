@@ -98,11 +98,13 @@ function subscribe(hub: Hub, connection: JsonConnection, frame: FrameOf<"subscri
   if (state.consuming.length === 0) {
     const former = state.name ?? consumer;
     hub.logIn(connection, identity, consumer);
-    if (former !== consumer && hub.presences.get("json", former)?.isOnline)
+    if (former !== consumer && hub.presences.get("json", former)?.isOnline) {
       connection.leaveName(former, { how: "left", reason: `Its socket went on as ${consumer}.` });
+    }
     const known = hub.presences.get("json", consumer);
-    if (!known?.isOnline)
+    if (!known?.isOnline) {
       hub.presences.put({ ...known, name: consumer, protocol: "json", isOnline: true, lastSeenAt: hub.engine.now() });
+    }
   }
   const maxFrameBytes = frame.maxFrameBytes ?? state.defaultFrameBytes;
   connection.consume([

@@ -122,8 +122,9 @@ export class MqttConnection extends Connection<MqttAttachment> {
   deadline(): { at: number; ending: MqttEnding } | undefined {
     const { identity, connectedAt, heardAt, keepaliveMs } = this.state;
     const closed = { how: "closed", code: CLOSE.refused, mqttReason: REASON.keepaliveTimeout } as const;
-    if (!identity)
+    if (!identity) {
       return { at: connectedAt + LOG_IN_MS, ending: { ...closed, reason: "It did not log in within 10 s." } };
+    }
     const reason = `It was silent for 1.5 times its keepalive of ${keepaliveMs / 1000} s.`;
     return keepaliveMs > 0 ? { at: heardAt + 1.5 * keepaliveMs, ending: { ...closed, reason } } : undefined;
   }

@@ -57,8 +57,9 @@ export function messageOf({ topic: given, payload, qos, retain, properties }: Pu
   // Binary is copied, since the payload is a view of whatever came with it.
   const body = typeof payload === "string" ? payload : (decodeUtf8(payload) ?? new Uint8Array(payload));
   const isUtf8 = properties.payloadFormatIndicator === 1 || undefined;
-  if (isUtf8 && typeof body !== "string")
+  if (isUtf8 && typeof body !== "string") {
     return refuse("invalid_request", "The payload is marked as UTF-8, and is not.");
+  }
   return {
     body,
     topic,

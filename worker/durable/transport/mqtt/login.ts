@@ -73,10 +73,12 @@ function refuseConnect(
   if (properties.authenticationMethod !== undefined) {
     return refusedId(REASON.badAuthenticationMethod, "Give the token as the password, with no authentication method.");
   }
-  if (byteLength(clientId) > LIMITS.keyBytes)
+  if (byteLength(clientId) > LIMITS.keyBytes) {
     return refusedId(REASON.clientIdNotValid, "A client id has at most 256 bytes.");
-  if (clientId === "" && version < 5 && !cleanStart)
+  }
+  if (clientId === "" && version < 5 && !cleanStart) {
     return refusedId(REASON.clientIdNotValid, "A stored session needs a client id.");
+  }
   if (clientId !== "" && clientId !== (identity.clientId ?? clientId)) {
     return refusedId(REASON.notAuthorized, `Key ${identity.name} is bound to the client id ${identity.clientId}.`);
   }

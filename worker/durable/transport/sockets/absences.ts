@@ -74,8 +74,9 @@ export class Absences implements Chore {
       if (!hub.engine.state) return;
       const vanished = hub.presences.isInDoubt ? this.vanished().slice(0, PER_STEP) : [];
       for (const presence of vanished) goOffline(hub, presence, VANISHED);
-      for (const presence of hub.presences.due(hub.engine.now(), PER_STEP))
+      for (const presence of hub.presences.due(hub.engine.now(), PER_STEP)) {
         if (!presence.isOnline) followUp(hub, presence);
+      }
     });
   }
 

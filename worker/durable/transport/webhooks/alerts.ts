@@ -23,8 +23,9 @@ export class AlertWatch implements Chore {
 
   dueAt(): number | undefined {
     const { state } = this.runner.engine;
-    if (!state || (!state.head.settings.alerts && !Object.values(state.head.alerts).some((each) => each.isFiring)))
+    if (!state || (!state.head.settings.alerts && !Object.values(state.head.alerts).some((each) => each.isFiring))) {
       return undefined;
+    }
     const { seq, subscriptionCount, settings } = state.head;
     const now = this.runner.engine.now();
     const isDear = subscriptionCount > CHEAP_SUBSCRIPTIONS && settings.alerts?.oldestAgeMs;
@@ -78,8 +79,9 @@ export class AlertPosts implements Chore {
     const failure = await post({ ...settings.alerts, timeoutMs: TIMEOUT_MS }, request);
     const now = engine.now();
     this.retry = undefined;
-    if (!failure || now >= at + DAY_MS)
+    if (!failure || now >= at + DAY_MS) {
       return await this.runner.run({ type: "settleAlert", key, error: failure?.error });
+    }
     this.retry = { at: Math.max(retryAt(at, now), now + (failure.retryAfterMs ?? 0)), alerts: settings.alerts };
     return undefined;
   }

@@ -88,9 +88,11 @@ export class WebhookDeliveries implements Chore {
   private async deliver(webhook: Webhook, receipt: string, request: Post): Promise<void> {
     const failure = await post(webhook, request);
     const receipts = [receipt];
-    if (failure)
+    if (failure) {
       await this.runner.run({ type: "nack", receipts, reason: failure.error, leastDelayMs: failure.retryAfterMs });
-    else await this.runner.run({ type: "ack", receipts });
+    } else {
+      await this.runner.run({ type: "ack", receipts });
+    }
   }
 
   /** The webhook subscriptions that have something to send, and room to send it. */

@@ -69,7 +69,8 @@ function readValue(reader: Reader, property: Property, properties: Properties): 
 
 function checkNumber(value: number, { kind, name, zero }: Property): number {
   if (kind === "flag" && value > 1) throw forbidden(`${name} is ${value}. It must be 0 or 1.`);
-  if (value === 0 && zero !== undefined)
+  if (value === 0 && zero !== undefined) {
     throw new Unreadable(zero, `${name} is 0. Make it 1 or more, or leave it out.`);
+  }
   return value;
 }
