@@ -21,7 +21,7 @@ import type { TransferAnswer } from "./core/rules/forwarding.ts";
 import type { StartJob } from "./core/rules/jobs.ts";
 import type { Receive } from "./core/rules/receive.ts";
 import { DEFAULT_QUEUE_SETTINGS } from "./core/settings.ts";
-import type { Subscription } from "./core/state.ts";
+import type { Subscription } from "./core/subscription.ts";
 import { BEHIND, Engine } from "./engine.ts";
 import { Runner } from "./runner.ts";
 import { SqlDisk } from "./store/sql-disk.ts";

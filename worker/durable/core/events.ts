@@ -1,6 +1,8 @@
+import type { Job } from "./job.ts";
 import type { DeliveryKey, SubscriptionId } from "./keys.ts";
 import type { AlertKind, Changes, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
-import type { Breaker, Death, DeathReason, Grant, Hold, Job, Move, Source } from "./state.ts";
+import type { Death, DeathReason, Hold, Move, Source } from "./state.ts";
+import type { Breaker, Grant } from "./subscription.ts";
 
 /** An event records an outcome, with all that was decided: folding it again decides nothing. */
 export type Event = QueueEvent | Sent | DeliveryEvent | UpkeepEvent;

@@ -8,7 +8,8 @@ import {
 } from "./keys.ts";
 import { LIMITS } from "./limits.ts";
 import type { DeliverySettings } from "./settings.ts";
-import { type Breaker, type Delivery, type Retained, type Subscription, shelfOf } from "./state.ts";
+import { type Delivery, type Retained, shelfOf } from "./state.ts";
+import type { Breaker, Subscription } from "./subscription.ts";
 
 /** The key of each index entry, as a function of the record that it stands for. Undefined means no entry. */
 

@@ -8,7 +8,8 @@ import {
   type QueueSettings,
   WEBHOOK_DEFAULTS,
 } from "./settings.ts";
-import type { Counts, Delivery, Grant, Records, State, Subscription } from "./state.ts";
+import type { Counts, Delivery, Records, State } from "./state.ts";
+import type { Grant, Subscription } from "./subscription.ts";
 import { covers, isWithin } from "./topics.ts";
 import type { Caller } from "./turn.ts";
 

@@ -1,7 +1,9 @@
+import type { Job } from "./job.ts";
 import type { SubscriptionId } from "./keys.ts";
 import type { OrderedMap } from "./maps.ts";
 import type { Message } from "./message.ts";
-import type { AlertKind, Changes, DeliverySettings, QueueSettings, Webhook } from "./settings.ts";
+import type { AlertKind, QueueSettings } from "./settings.ts";
+import type { Breaker, Subscription } from "./subscription.ts";
 
 /** The whole state of one queue: the fold of its log. */
 export interface State extends Records, Indexes {
@@ -116,33 +118,6 @@ export interface Counts extends Record<DeliveryState, number> {
   replayed: number;
 }
 
-export interface Subscription {
-  id: SubscriptionId;
-  name: string;
-  filters: string[];
-  overrides: Changes<DeliverySettings>;
-  /** Only an MQTT session has these. Its `filters` are those of the grants that join no group. */
-  grants?: Grant[];
-  webhook?: Webhook;
-  createdAt: number;
-  /** No dead letter here is older. */
-  deadSince?: number;
-  /** Once it is removed, the position of the latest event about it. */
-  removed?: number;
-}
-
-/** One filter that an MQTT session has subscribed to. */
-export interface Grant {
-  /** As the client wrote it. */
-  filter: string;
-  qos: 0 | 1 | 2;
-  noLocal: boolean;
-  retainAsPublished: boolean;
-  identifier: number | undefined;
-  /** For `$share`, the subscription on which it competes. */
-  group: SubscriptionId | undefined;
-}
-
 /** What a lease has beyond any other if it was pushed, or taken under an attempt id. */
 export interface Hold {
   /** The connection or the session that it was pushed to, or the attempt. */
@@ -212,15 +187,6 @@ export interface PastLease {
   seq: number;
 }
 
-export interface Breaker {
-  state: "closed" | "open" | "half-open";
-  failures: number;
-  /** While open, when the cooldown ends. */
-  until?: number;
-  /** While half-open, the lease that is on trial. */
-  trial?: { delivery: string; since: number };
-}
-
 export interface AlertNotice {
   at: number;
   alert: AlertKind;
@@ -241,34 +207,6 @@ export interface Source {
   through: number;
   /** Why, for the refused transfers that the source has not settled yet. */
   refused: Record<number, string>;
-}
-
-/** Which deliveries or events a call is about. Every part that is given must match. */
-export interface Selector {
-  ids?: string[];
-  filter?: string;
-  fromAt?: number;
-  toAt?: number;
-  consumer?: string;
-  header?: { name: string; value: string };
-  reason?: DeathReason;
-  /** The last error, exactly, and empty for none. */
-  error?: string;
-  /** The topics that the caller's credential is limited to. */
-  within?: string[];
-}
-
-export interface Job {
-  kind: "purge" | "redrive" | "replay" | "remove" | "retained";
-  /** Undefined for all of them. */
-  subscription: SubscriptionId | undefined;
-  states: DeliveryState[];
-  selector: Selector;
-  by: string;
-  /** Deliveries that changed after this position are left alone. */
-  began: number;
-  /** The delivery key, or for `retained` the topic, from which the next step looks. */
-  cursor: string;
 }
 
 /** A job that sends a subscription's ready deliveries to other queues. */

@@ -1,6 +1,7 @@
 import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
 import type { StartJob } from "../../durable/core/rules/jobs.ts";
-import { type DeliveryState, ENDED_STATES, LIVE_STATES, type Selector } from "../../durable/core/state.ts";
+import type { Selector } from "../../durable/core/selector.ts";
+import { type DeliveryState, ENDED_STATES, LIVE_STATES } from "../../durable/core/state.ts";
 import * as field from "../../wire/fields.ts";
 import { deathReason, lastError, selectorFields } from "../../wire/selectors.ts";
 import * as replies from "./replies.ts";

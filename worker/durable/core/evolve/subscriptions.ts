@@ -3,7 +3,7 @@ import { filterKey, retentionTimerKey } from "../indexes.ts";
 import { LIMITS } from "../limits.ts";
 import { subscriptionAt } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
-import type { Subscription } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 import { type Fold, noCounts, reindex } from "./fold.ts";
 
 export function evolveConfigured(state: Fold, { settings }: EventOf<"configured">): void {

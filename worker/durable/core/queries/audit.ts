@@ -13,7 +13,8 @@ import { type DeliveryKey, messageOf, NUMBER_WIDTH, numberAt } from "../keys.ts"
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, type OrderedMap } from "../maps.ts";
-import type { Delivery, Indexes, Records, State, Subscription } from "../state.ts";
+import type { Delivery, Indexes, Records, State } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 
 type MapName = keyof Records | keyof Indexes;
 

@@ -14,7 +14,8 @@ import {
   type Webhook,
   withoutSecret,
 } from "../settings.ts";
-import type { Counts, Head, State, Subscription } from "../state.ts";
+import type { Counts, Head, State } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 import { isWithin } from "../topics.ts";
 import type { Caller } from "../turn.ts";
 import type { Reading } from "./reading.ts";

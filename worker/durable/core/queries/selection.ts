@@ -4,7 +4,8 @@ import { STEP } from "../limits.ts";
 import { countsAt } from "../lookups.ts";
 import { END, type Entry, justAfter } from "../maps.ts";
 import type { Message } from "../message.ts";
-import { type Delivery, type DeliveryState, type Selector, type State, shelfOf } from "../state.ts";
+import type { Selector } from "../selector.ts";
+import { type Delivery, type DeliveryState, type State, shelfOf } from "../state.ts";
 import { covers, isWithin } from "../topics.ts";
 
 export interface Selection {

@@ -6,7 +6,8 @@ import { STEP } from "../limits.ts";
 import { deliveryAt, policyAt, subscriptionAt } from "../lookups.ts";
 import { allowance } from "../rules/breaker.ts";
 import { groupHead } from "../rules/groups.ts";
-import type { Death, Delivery, State, Subscription } from "../state.ts";
+import type { Death, Delivery, State } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 import type { Caller } from "../turn.ts";
 import { isVisible } from "./describe.ts";
 

@@ -1,6 +1,7 @@
 import { type DeliveryKey, SUBSCRIPTION_WIDTH, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { policyAt } from "../lookups.ts";
-import type { Breaker, State } from "../state.ts";
+import type { State } from "../state.ts";
+import type { Breaker } from "../subscription.ts";
 import type { Turn } from "../turn.ts";
 
 function breakerOf(state: State, subscription: SubscriptionId, consumer: string): Breaker | undefined {

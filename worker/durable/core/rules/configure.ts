@@ -14,7 +14,8 @@ import {
   WEBHOOK_DEFAULTS,
   type Webhook,
 } from "../settings.ts";
-import type { State, Subscription } from "../state.ts";
+import type { State } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { type JobProgress, startOwnJob } from "./jobs.ts";
 import { labelsAfter } from "./labels.ts";

@@ -1,12 +1,14 @@
 import type { Restart } from "../events.ts";
 import { deliveryInBacklog, isForwarding } from "../indexes.ts";
+import type { Job } from "../job.ts";
 import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { deliveryAt, subscriptionAt, subscriptionScope } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
 import { select } from "../queries/selection.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
-import { type Delivery, type DeliveryState, type Job, LIVE_STATES, type Selector, shelfOf } from "../state.ts";
+import type { Selector } from "../selector.ts";
+import { type Delivery, type DeliveryState, LIVE_STATES, shelfOf } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { changeBreaker } from "./breaker.ts";
 import { roomIn } from "./capacity.ts";

@@ -1,9 +1,10 @@
+import type { Job } from "../job.ts";
 import { deliveryKey, numberKey, type SubscriptionId } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, must } from "../maps.ts";
 import { lostMessage } from "../message.ts";
-import { type Job, shelfOf } from "../state.ts";
+import { shelfOf } from "../state.ts";
 import { covers } from "../topics.ts";
 import type { Turn } from "../turn.ts";
 import { dropOverflow, refuseOverflow } from "./capacity.ts";

@@ -3,7 +3,8 @@ import { LIMITS } from "../limits.ts";
 import { findSubscription } from "../lookups.ts";
 import { first } from "../maps.ts";
 import { type Refusal, refuse } from "../refusals.ts";
-import type { Grant, State, Subscription } from "../state.ts";
+import type { State } from "../state.ts";
+import type { Grant, Subscription } from "../subscription.ts";
 import type { Turn } from "../turn.ts";
 import { type JobProgress, startOwnJob } from "./jobs.ts";
 

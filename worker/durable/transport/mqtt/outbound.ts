@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Received } from "../../core/rules/receive.ts";
-import type { Grant } from "../../core/state.ts";
+import type { Grant } from "../../core/subscription.ts";
 import type { Publish, Qos } from "./packets.ts";
 
 /** From a delivery to a PUBLISH. */

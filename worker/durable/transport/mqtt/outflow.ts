@@ -7,7 +7,8 @@ import { type AnswerPacket, heldUnder, isStale } from "../../core/rules/exchange
 import { holdsOf, PACKET_IDS, type Taker } from "../../core/rules/push.ts";
 import type { Received } from "../../core/rules/receive.ts";
 import { sessionOf } from "../../core/rules/sessions.ts";
-import type { Grant, Hold } from "../../core/state.ts";
+import type { Hold } from "../../core/state.ts";
+import type { Grant } from "../../core/subscription.ts";
 import type { Hub } from "../sockets/hub.ts";
 import type { MqttAttachment } from "./attachment.ts";
 import { encodedLength } from "./codec/encode.ts";

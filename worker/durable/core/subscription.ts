@@ -1,0 +1,39 @@
+import type { SubscriptionId } from "./keys.ts";
+import type { Changes, DeliverySettings, Webhook } from "./settings.ts";
+
+export interface Subscription {
+  id: SubscriptionId;
+  name: string;
+  filters: string[];
+  overrides: Changes<DeliverySettings>;
+  /** Only an MQTT session has these. Its `filters` are those of the grants that join no group. */
+  grants?: Grant[];
+  webhook?: Webhook;
+  createdAt: number;
+  /** No dead letter here is older. */
+  deadSince?: number;
+  /** Once it is removed, the position of the latest event about it. */
+  removed?: number;
+}
+
+/** One filter that an MQTT session has subscribed to. */
+export interface Grant {
+  /** As the client wrote it. */
+  filter: string;
+  qos: 0 | 1 | 2;
+  noLocal: boolean;
+  retainAsPublished: boolean;
+  identifier: number | undefined;
+  /** For `$share`, the subscription on which it competes. */
+  group: SubscriptionId | undefined;
+}
+
+/** One consumer's circuit breaker in one subscription. */
+export interface Breaker {
+  state: "closed" | "open" | "half-open";
+  failures: number;
+  /** While open, when the cooldown ends. */
+  until?: number;
+  /** While half-open, the lease that is on trial. */
+  trial?: { delivery: string; since: number };
+}
