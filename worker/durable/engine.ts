@@ -116,7 +116,7 @@ export class Engine {
     this.opened = undefined;
   }
 
-  /** When each kind of work that no request asks for is next due. The alarm is derived from this alone. */
+  /** When each kind of the engine's own upkeep is next due. 0 is at once. */
   agenda(): Record<"timers" | "jobs" | "transfers" | "trimming" | "checkpoint", number | undefined> {
     const { state } = this;
     return {

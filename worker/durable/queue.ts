@@ -3,53 +3,37 @@ import { directoryOf, type Env, storageLimitOf } from "../env.ts";
 import { type ReceiveForm, receiveReply } from "../wire/sqs/received.ts";
 import { Alarm } from "./alarm.ts";
 import { random, token } from "./chance.ts";
+import { choresOf } from "./chores.ts";
 import { Clock, type ClockSetting } from "./clock.ts";
 import type { Query } from "./core/answer.ts";
 import type { Command } from "./core/decide.ts";
-import { heldBy } from "./core/lookups.ts";
 import type { Tally, TallyCauses } from "./core/queries/causes.ts";
 import type { TellStory } from "./core/queries/story.ts";
-import { isRefusal, queueNotFound, type Refusal } from "./core/refusals.ts";
-import {
-  type Configured,
-  type Create,
-  refuseNotEmpty,
-  settingsAfter,
-  type Unsubscribe,
-} from "./core/rules/configure.ts";
-import type { TransferAnswer } from "./core/rules/forwarding.ts";
+import { queueNotFound, type Refusal } from "./core/refusals.ts";
+import type { Configured, Create, Unsubscribe } from "./core/rules/configure.ts";
 import type { StartJob } from "./core/rules/jobs.ts";
 import type { Receive } from "./core/rules/receive.ts";
-import { DEFAULT_QUEUE_SETTINGS } from "./core/settings.ts";
 import type { Subscription } from "./core/subscription.ts";
 import { BEHIND, Engine } from "./engine.ts";
+import { Lifecycle } from "./lifecycle.ts";
 import { Runner } from "./runner.ts";
 import { SqlDisk } from "./store/sql-disk.ts";
 import { TUNING } from "./store/tuning.ts";
 import type { Verdict } from "./store/verify.ts";
-import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
 import { LongPolls, type WriteReply } from "./transport/long-polls.ts";
-import { Moves } from "./transport/moves.ts";
 import { Pollers } from "./transport/pollers.ts";
-import { Absences } from "./transport/sockets/absences.ts";
-import { CLOSE } from "./transport/sockets/connection.ts";
-import { type Consumers, type ListConsumers, listConsumers } from "./transport/sockets/consumers.ts";
+import { type Consumers, consumerNames, type ListConsumers, listConsumers } from "./transport/sockets/consumers.ts";
 import { Hub } from "./transport/sockets/hub.ts";
 import { Logins } from "./transport/sockets/logins.ts";
 import { Presences } from "./transport/sockets/presences.ts";
 import { connect, UPGRADE_HEADER, upgrade } from "./transport/sockets/upgrade.ts";
 import { type Point, readCauses, readSeries, runVerify, type Series } from "./transport/surveys.ts";
-import { AlertPosts, AlertWatch } from "./transport/webhooks/alerts.ts";
-import { WEBHOOK_CONSUMER, WebhookDeliveries } from "./transport/webhooks/deliveries.ts";
 import { Upkeep } from "./upkeep.ts";
 
 /** An event has 30 s of CPU. What is left after this many steps goes on under the next alarm. */
 const STEPS_PER_ALARM = 100;
-
-/** Under traffic, trimming rides on commits and needs no alarm of its own. */
-const TRIM_SLACK_MS = 60_000;
 
 /** The body of a `fetch` to a queue. A receive is one, as RPC cannot stream a reply or see its caller leave. */
 export interface Poll {
@@ -86,26 +70,17 @@ export class QueueObject extends DurableObject<Env> {
     presences: new Presences(this.ctx.storage),
     connect,
   });
-  private readonly upkeep = new Upkeep(this.runner, this.clock, this.alarms, [
-    { dueAt: () => this.engine.agenda().timers, step: () => this.runner.perform(() => this.engine.settle()) },
-    {
-      dueAt: () => this.engine.agenda().trimming,
-      step: () => this.runner.perform(() => this.engine.trim()),
-      slackMs: TRIM_SLACK_MS,
-    },
-    { dueAt: () => this.engine.agenda().checkpoint, step: () => this.runner.perform(() => this.engine.checkpoint()) },
-    this.jobs,
-    new Moves(this.runner),
-    new WebhookDeliveries(this.runner),
-    new AlertWatch(this.runner),
-    new AlertPosts(this.runner),
-    new Absences(this.runner, this.hub),
-    new Forwarder(this.runner, async (target, offer) => {
-      return (await this.env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
-    }),
-  ]);
-
-  private isListed = false;
+  private readonly upkeep = new Upkeep(
+    this.runner,
+    this.clock,
+    this.alarms,
+    choresOf(this.runner, this.hub, this.jobs, this.env),
+  );
+  private readonly lifecycle = new Lifecycle(this.ctx, this.env, this.runner, () => {
+    this.alarms.clear();
+    this.pollers.clear();
+    this.hub.erased();
+  });
 
   constructor(ctx: DurableObjectState, env: Env) {
     super(ctx, env);
@@ -129,11 +104,7 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   story(query: Omit<TellStory, "type" | "consumersOf">): Promise<unknown> {
-    const consumersOf = ({ id, name, webhook }: Subscription) => {
-      this.hub.all();
-      const connected = this.hub.pusher.consumersOf(id).map((connection) => connection.takerFor(id).consumer);
-      return [...new Set([...(webhook ? [WEBHOOK_CONSUMER] : []), ...connected, ...this.pollers.of(name)])];
-    };
+    const consumersOf = (subscription: Subscription) => consumerNames(this.hub, this.pollers, subscription);
     return this.runner.read({ ...query, type: "story", consumersOf });
   }
 
@@ -186,44 +157,16 @@ export class QueueObject extends DurableObject<Env> {
     });
   }
 
-  async revokeKey(id: string): Promise<void> {
-    this.hub.logins.revoke(id);
-    const ending = { how: "silenced", reason: "Its key was revoked.", code: CLOSE.refused } as const;
-    this.hub.attempt(() => this.hub.endAll(({ state }) => state.identity?.id === id, ending));
-    await this.runner.nextCommit();
+  revokeKey(id: string): Promise<void> {
+    return this.hub.revoke(id);
   }
 
-  /** The directory hears first, so a crash can leave a name with no queue but never a queue with no name. */
-  async create(command: Create): Promise<Configured | Refusal> {
-    const isSound = !isRefusal(settingsAfter(command.name, DEFAULT_QUEUE_SETTINGS, command.settings));
-    for (;;) {
-      // Asked in the turn of the command itself, since the queue may be deleted during any wait.
-      const outcome = await this.runner.perform(() =>
-        this.engine.state || this.isListed || !isSound ? this.engine.run(command) : undefined,
-      );
-      if (outcome) return outcome;
-      await this.ctx.blockConcurrencyWhile(async () => {
-        await directoryOf(this.env).addQueue(command.name);
-        this.isListed = true;
-      });
-    }
+  create(command: Create): Promise<Configured | Refusal> {
+    return this.lifecycle.create(command);
   }
 
-  async destroy(force: boolean): Promise<Refusal | undefined> {
-    const outcome = await this.runner.perform(() => {
-      if (!force && !this.engine.settle()) return BEHIND;
-      // By force, even a queue that is too damaged to open can be deleted.
-      const exists = force ? this.disk.exists() || this.engine.hasUncommitted : this.engine.state !== undefined;
-      const counts = force ? undefined : this.engine.state?.head.counts;
-      const refusal = refuseNotEmpty(`Queue ${this.name}`, counts ? heldBy(counts) : 0, force);
-      if (refusal) return refusal;
-      this.engine.commit();
-      return { exists, erased: this.ctx.blockConcurrencyWhile(() => this.erase()) };
-    });
-    if (isRefusal(outcome)) return outcome;
-    await outcome.erased;
-    await this.runner.nextCommit();
-    return outcome.exists ? undefined : queueNotFound(this.name);
+  destroy(force: boolean): Promise<Refusal | undefined> {
+    return this.lifecycle.destroy(force);
   }
 
   /** For the manual clock. */
@@ -240,17 +183,5 @@ export class QueueObject extends DurableObject<Env> {
   usage(): { rowsRead: number; rowsWritten: number; sizeBytes: number } {
     const { rowsRead, rowsWritten } = this.disk;
     return { rowsRead, rowsWritten: rowsWritten + this.alarms.writes, sizeBytes: this.disk.sizeBytes() };
-  }
-
-  private async erase(): Promise<void> {
-    this.isListed = false;
-    await this.ctx.storage.deleteAlarm();
-    await this.ctx.storage.deleteAll();
-    this.alarms.clear();
-    this.engine.forget();
-    this.hub.presences.erased();
-    this.pollers.clear();
-    this.hub.endAll(() => true, { how: "silenced", reason: "Its queue was deleted.", code: CLOSE.normal });
-    await directoryOf(this.env).removeQueue(this.name);
   }
 }

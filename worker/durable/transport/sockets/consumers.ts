@@ -9,9 +9,10 @@ import { holdsOf } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { NAMESPACE } from "../../core/rules/subscriptions.ts";
 import type { State } from "../../core/state.ts";
-import type { Breaker } from "../../core/subscription.ts";
+import type { Breaker, Subscription } from "../../core/subscription.ts";
 import type { Caller } from "../../core/turn.ts";
 import type { Pollers } from "../pollers.ts";
+import { WEBHOOK_CONSUMER } from "../webhooks/deliveries.ts";
 import type { Protocol } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 import type { Presence, TurnedAway } from "./presences.ts";
@@ -77,6 +78,14 @@ export function listConsumers(hub: Hub, pollers: Pollers, { caller, after, limit
   const last = page.at(-1);
   const refused = caller.topics ? [] : hub.presences.refusals();
   return { consumers, refused, next: last && ordered.length > limit ? keyOf(last) : null };
+}
+
+/** Who would take a subscription's next delivery: its webhook, its sockets, and those that have polled it lately. */
+export function consumerNames(hub: Hub, pollers: Pollers, { id, name, webhook }: Subscription): string[] {
+  // After a wake, the pusher knows a socket only once its attachment has been read.
+  hub.all();
+  const connected = hub.pusher.consumersOf(id).map((connection) => connection.takerFor(id).consumer);
+  return [...new Set([...(webhook ? [WEBHOOK_CONSUMER] : []), ...connected, ...pollers.of(name)])];
 }
 
 interface Facts extends Pick<ConsumerView, "online" | "lastSeenAt" | "inFlight"> {

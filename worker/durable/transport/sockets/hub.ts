@@ -18,6 +18,9 @@ const CROWDED = {
   code: CLOSE.later,
 } as const;
 
+const REVOKED = { how: "silenced", reason: "Its key was revoked.", code: CLOSE.refused } as const;
+const DELETED = { how: "silenced", reason: "Its queue was deleted.", code: CLOSE.normal } as const;
+
 /** Lets one alarm serve all the deadlines that lie close together. */
 const SWEEP_SLACK_MS = 100;
 
@@ -159,8 +162,16 @@ export class Hub implements Listener {
     if (this.engine.state) connection.parted(ending);
   }
 
-  endAll(isMeant: (connection: Connection) => boolean, ending: Ending): void {
-    for (const connection of [...this.all().values()].filter(isMeant)) this.end(connection, ending);
+  async revoke(keyId: string): Promise<void> {
+    this.logins.revoke(keyId);
+    this.attempt(() => this.endAll(({ state }) => state.identity?.id === keyId, REVOKED));
+    await this.services.runner.nextCommit();
+  }
+
+  /** The queue has been deleted. */
+  erased(): void {
+    this.presences.erased();
+    this.endAll(() => true, DELETED);
   }
 
   /** Drops those that have been silent for too long, and has the alarm ring for the next. */
@@ -208,6 +219,10 @@ export class Hub implements Listener {
     this.touched.clear();
     this.presences.doubt();
     this.pusher.reset();
+  }
+
+  private endAll(isMeant: (connection: Connection) => boolean, ending: Ending): void {
+    for (const connection of [...this.all().values()].filter(isMeant)) this.end(connection, ending);
   }
 
   private step(connection: Connection): void {

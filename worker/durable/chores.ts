@@ -1,0 +1,34 @@
+import type { Env } from "../env.ts";
+import type { Refusal } from "./core/refusals.ts";
+import type { TransferAnswer } from "./core/rules/forwarding.ts";
+import type { Runner } from "./runner.ts";
+import { Forwarder } from "./transport/forwarder.ts";
+import type { Jobs } from "./transport/jobs.ts";
+import { Moves } from "./transport/moves.ts";
+import { Absences } from "./transport/sockets/absences.ts";
+import type { Hub } from "./transport/sockets/hub.ts";
+import { AlertPosts, AlertWatch } from "./transport/webhooks/alerts.ts";
+import { WebhookDeliveries } from "./transport/webhooks/deliveries.ts";
+import type { Chore } from "./upkeep.ts";
+
+/** Under traffic, trimming rides on commits and needs no alarm of its own. */
+const TRIM_SLACK_MS = 60_000;
+
+/** All that a queue does without being asked. The alarm is derived from these, and from the sockets' deadlines. */
+export function choresOf(runner: Runner, hub: Hub, jobs: Jobs, env: Env): Chore[] {
+  const { engine } = runner;
+  return [
+    { dueAt: () => engine.agenda().timers, step: () => runner.perform(() => engine.settle()) },
+    { dueAt: () => engine.agenda().trimming, step: () => runner.perform(() => engine.trim()), slackMs: TRIM_SLACK_MS },
+    { dueAt: () => engine.agenda().checkpoint, step: () => runner.perform(() => engine.checkpoint()) },
+    jobs,
+    new Moves(runner),
+    new WebhookDeliveries(runner),
+    new AlertWatch(runner),
+    new AlertPosts(runner),
+    new Absences(runner, hub),
+    new Forwarder(runner, async (target, offer) => {
+      return (await env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
+    }),
+  ];
+}
