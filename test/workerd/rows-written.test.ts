@@ -82,6 +82,26 @@ test("polling and reading an empty queue write nothing, even after a wake", asyn
   expect(await queue.usage()).toMatchObject({ rowsWritten: 0 });
 });
 
+test("the rows of the table of consumers and of refused connections are counted too", async () => {
+  const queue = await liveQueue();
+  const rowsFor = (change) =>
+    queue.inside((object) => {
+      const before = object.usage();
+      change(object.hub.presences);
+      object.hub.presences.flush();
+      const after = object.usage();
+      return { read: after.rowsRead - before.rowsRead, written: after.rowsWritten - before.rowsWritten };
+    });
+  const online = (name) => (presences) => presences.put({ name, protocol: "mqtt", isOnline: true, lastSeenAt: 0 });
+  await rowsFor(online("first"));
+
+  // The row and its index entry.
+  expect(await rowsFor(online("second"))).toMatchObject({ written: 2 });
+  expect(await rowsFor((presences) => presences.get("mqtt", "second"))).toEqual({ read: 1, written: 0 });
+  const refused = { clientId: "third", reason: "Wrong token.", at: 0 };
+  expect(await rowsFor((presences) => presences.turnAway(refused))).toEqual({ read: 1, written: 1 });
+});
+
 test.each(
   [
     ["GET", ""],

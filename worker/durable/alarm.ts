@@ -1,19 +1,19 @@
+import type { Meter } from "./store/meter.ts";
+
 /** An alarm this far past its time may have been lost, and is replaced. */
 const OVERDUE_MS = 2000;
 
 /**
- * The object's one alarm. Setting it is a billed row, so it is only ever moved earlier: one that rings with nothing
+ * The object's one alarm. Setting it is a billed row, so `cover` only moves it earlier: one that rings with nothing
  * to do costs less than one that follows every lease.
  */
 export class Alarm {
-  /** Billed as rows written. */
-  writes = 0;
   private armedAt: number | null = null;
 
-  constructor(private readonly storage: DurableObjectStorage) {}
+  constructor(private readonly meter: Meter) {}
 
   async load(): Promise<void> {
-    this.armedAt = await this.storage.getAlarm();
+    this.armedAt = await this.meter.storage.getAlarm();
   }
 
   /** It has rung, or was deleted. */
@@ -32,8 +32,7 @@ export class Alarm {
   /** Also moves it later. */
   replace(at: number): void {
     this.armedAt = at;
-    this.writes += 1;
     // A failed write resets the object, so there is nothing to do here but not leave the promise unhandled.
-    this.storage.setAlarm(at).catch(() => this.clear());
+    this.meter.setAlarm(at).catch(() => this.clear());
   }
 }

@@ -17,6 +17,7 @@ import type { Subscription } from "./core/subscription.ts";
 import { BEHIND, Engine } from "./engine.ts";
 import { Lifecycle } from "./lifecycle.ts";
 import { Runner } from "./runner.ts";
+import { Meter } from "./store/meter.ts";
 import { SqlDisk } from "./store/sql-disk.ts";
 import { TUNING } from "./store/tuning.ts";
 import type { Verdict } from "./store/verify.ts";
@@ -47,8 +48,9 @@ export interface Poll {
 export class QueueObject extends DurableObject<Env> {
   private readonly name = this.ctx.id.name ?? "";
   private readonly clock = new Clock();
-  private readonly disk = new SqlDisk(this.ctx.storage);
-  private readonly alarms = new Alarm(this.ctx.storage);
+  private readonly meter = new Meter(this.ctx.storage);
+  private readonly disk = new SqlDisk(this.meter);
+  private readonly alarms = new Alarm(this.meter);
   private readonly engine = new Engine({
     name: this.name,
     disk: this.disk,
@@ -67,7 +69,7 @@ export class QueueObject extends DurableObject<Env> {
     runner: this.runner,
     alarm: this.alarms,
     logins: new Logins(this.env, this.name),
-    presences: new Presences(this.ctx.storage),
+    presences: new Presences(this.meter),
     connect,
   });
   private readonly upkeep = new Upkeep(
@@ -181,7 +183,7 @@ export class QueueObject extends DurableObject<Env> {
 
   /** Rows as Cloudflare bills them, since this object woke. */
   usage(): { rowsRead: number; rowsWritten: number; sizeBytes: number } {
-    const { rowsRead, rowsWritten } = this.disk;
-    return { rowsRead, rowsWritten: rowsWritten + this.alarms.writes, sizeBytes: this.disk.sizeBytes() };
+    const { rowsRead, rowsWritten } = this.meter;
+    return { rowsRead, rowsWritten, sizeBytes: this.disk.sizeBytes() };
   }
 }

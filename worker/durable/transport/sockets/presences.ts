@@ -1,6 +1,7 @@
 import { DAY_MS } from "../../core/limits.ts";
 import type { NewMessage } from "../../core/message.ts";
 import type { Caller } from "../../core/turn.ts";
+import type { Meter } from "../../store/meter.ts";
 import type { Protocol } from "./connection.ts";
 
 /** A will as JSON can hold it. */
@@ -66,7 +67,7 @@ export class Presences {
   private nextDue: number | undefined;
   private turnedAway: { list: TurnedAway[]; isSaved: boolean; savedAt: number } | undefined;
 
-  constructor(private readonly storage: DurableObjectStorage) {}
+  constructor(private readonly meter: Meter) {}
 
   get(protocol: Protocol, name: string): Presence | undefined {
     const key = keyOf(protocol, name);
@@ -83,7 +84,7 @@ export class Presences {
 
   online(): Pick<Presence, "protocol" | "name">[] {
     if (!this.hasTable()) return [];
-    const rows = this.storage.sql.exec<{ key: string }>("SELECT key FROM presences WHERE dueAt = ?", ONLINE).toArray();
+    const rows = this.meter.exec<{ key: string }>("SELECT key FROM presences WHERE dueAt = ?", ONLINE);
     return rows.map(({ key }) => ({ name: key.slice(0, -5), protocol: key.slice(-4) as Protocol }));
   }
 
@@ -98,8 +99,7 @@ export class Presences {
 
   dueAt(): number {
     const query = "SELECT min(dueAt) AS at FROM presences WHERE dueAt >= 0";
-    this.nextDue ??=
-      (this.hasTable() ? this.storage.sql.exec<{ at: number | null }>(query).one().at : null) ?? Infinity;
+    this.nextDue ??= (this.hasTable() ? this.meter.exec<{ at: number | null }>(query)[0]?.at : null) ?? Infinity;
     return this.nextDue;
   }
 
@@ -108,7 +108,7 @@ export class Presences {
   }
 
   refusals(): TurnedAway[] {
-    this.turnedAway ??= { list: this.storage.kv.get<TurnedAway[]>(TURNED_AWAY.key) ?? [], isSaved: true, savedAt: 0 };
+    this.turnedAway ??= { list: this.meter.get<TurnedAway[]>(TURNED_AWAY.key) ?? [], isSaved: true, savedAt: 0 };
     return this.turnedAway.list;
   }
 
@@ -122,23 +122,23 @@ export class Presences {
   }
 
   flush(): void {
-    const { turnedAway, storage } = this;
+    const { turnedAway, meter } = this;
     if (turnedAway && !turnedAway.isSaved && Date.now() >= turnedAway.savedAt + TURNED_AWAY.writeEveryMs) {
-      storage.kv.put(TURNED_AWAY.key, turnedAway.list);
+      meter.put(TURNED_AWAY.key, turnedAway.list);
       this.turnedAway = { ...turnedAway, isSaved: true, savedAt: Date.now() };
     }
     if (this.changes.size === 0) return;
     if (!this.hasTable()) this.createTable();
     for (const [key, presence] of this.changes) {
       if (presence === undefined) {
-        storage.sql.exec("DELETE FROM presences WHERE key = ?", key);
+        meter.exec("DELETE FROM presences WHERE key = ?", key);
         continue;
       }
       const dueAt = presence.isOnline
         ? ONLINE
         : Math.min(willAt(presence), sessionEndsAt(presence), forgetAt(presence));
       const row = [key, dueAt === Infinity ? null : dueAt, JSON.stringify(presence)];
-      storage.sql.exec("INSERT OR REPLACE INTO presences VALUES (?, ?, ?)", ...row);
+      meter.exec("INSERT OR REPLACE INTO presences VALUES (?, ?, ?)", ...row);
     }
     this.discard();
   }
@@ -158,21 +158,19 @@ export class Presences {
 
   /** A queue that has never had a socket has no table. */
   private hasTable(): boolean {
-    this.exists ??= this.storage.sql.exec("SELECT 1 FROM sqlite_master WHERE name = 'presences'").toArray().length > 0;
+    this.exists ??= this.meter.hasTable("presences");
     return this.exists;
   }
 
   private createTable(): void {
-    this.storage.sql.exec(`
-      CREATE TABLE presences (key TEXT PRIMARY KEY, dueAt INTEGER, json TEXT NOT NULL) WITHOUT ROWID;
-      CREATE INDEX presences_due ON presences (dueAt) WHERE dueAt IS NOT NULL;
-    `);
+    this.meter.exec("CREATE TABLE presences (key TEXT PRIMARY KEY, dueAt INTEGER, json TEXT NOT NULL) WITHOUT ROWID");
+    this.meter.exec("CREATE INDEX presences_due ON presences (dueAt) WHERE dueAt IS NOT NULL");
     this.exists = true;
   }
 
   private select(condition: string, ...bindings: unknown[]): Presence[] {
     if (!this.hasTable()) return [];
-    const rows = this.storage.sql.exec<{ json: string }>(`SELECT json FROM presences ${condition}`, ...bindings);
-    return rows.toArray().map((row) => JSON.parse(row.json) as Presence);
+    const rows = this.meter.exec<{ json: string }>(`SELECT json FROM presences ${condition}`, ...bindings);
+    return rows.map((row) => JSON.parse(row.json) as Presence);
   }
 }

@@ -1,0 +1,36 @@
+/** An object's storage, counting rows as Cloudflare bills them. */
+export class Meter {
+  rowsRead = 0;
+  rowsWritten = 0;
+
+  constructor(readonly storage: DurableObjectStorage) {}
+
+  /** One statement, since a cursor counts only the last. */
+  exec<T extends Record<string, SqlStorageValue>>(query: string, ...bindings: unknown[]): T[] {
+    const cursor = this.storage.sql.exec<T>(query, ...bindings);
+    const rows = cursor.toArray();
+    this.rowsRead += cursor.rowsRead;
+    this.rowsWritten += cursor.rowsWritten;
+    return rows;
+  }
+
+  hasTable(name: string): boolean {
+    return this.exec("SELECT 1 FROM sqlite_master WHERE name = ?", name).length > 0;
+  }
+
+  /** Key-value calls and alarms have no cursor. Each is one row of a hidden table. */
+  get<T>(key: string): T | undefined {
+    this.rowsRead += 1;
+    return this.storage.kv.get<T>(key);
+  }
+
+  put(key: string, value: unknown): void {
+    this.rowsWritten += 1;
+    this.storage.kv.put(key, value);
+  }
+
+  setAlarm(at: number): Promise<void> {
+    this.rowsWritten += 1;
+    return this.storage.setAlarm(at);
+  }
+}
