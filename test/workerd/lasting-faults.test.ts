@@ -21,6 +21,23 @@ test("a fault that lasts is tried a few times and then once an hour, and the que
   expect(await queue.sql("SELECT id FROM log WHERE text LIKE '%timed-out%'")).toHaveLength(1);
 });
 
+test("a chore that throws is tried again", async () => {
+  const logged = vi.spyOn(console, "error").mockImplementation(() => {});
+  onTestFinished(() => logged.mockRestore());
+  const queue = await liveQueue();
+  await queue.send();
+  await queue.receive();
+  await queue.inside((object) => {
+    const [timers] = object.upkeep.chores;
+    vi.spyOn(timers, "step").mockRejectedValueOnce(new Error("The store could not be opened."));
+  });
+
+  await queue.pass(60_000);
+
+  expect(logged).toHaveBeenCalledOnce();
+  expect(await queue.sql("SELECT id FROM log WHERE text LIKE '%timed-out%'")).toHaveLength(1);
+});
+
 test("a damaged body is set aside as a dead letter, and the rest of the queue goes on", async () => {
   const queue = await liveQueue({ maxReceives: 1, deadLetterQueue: "elsewhere" });
   const [leased, waiting] = await queue.send(2);

@@ -96,7 +96,8 @@ export class Runner {
     }
   }
 
-  private fail(error: unknown): Refusal {
+  /** Drops memory, fails the replies that wait, and gives the refusal for them. */
+  fail(error: unknown): Refusal {
     console.error(error);
     this.engine.forget();
     const cause = error instanceof StorageError ? error.message : "The queue could not complete the call. Try again.";

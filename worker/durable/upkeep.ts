@@ -86,7 +86,8 @@ export class Upkeep implements Listener {
   private async work(chore: Chore): Promise<unknown> {
     // Other commands get in first, and the step runs outside the commit that started it.
     await scheduler.wait(0);
-    const outcome = await chore.step();
+    // A throw would leave the chore marked as running, and the runtime drops an alarm whose handler keeps throwing.
+    const outcome = await chore.step().catch((error) => this.runner.fail(error));
     this.running.delete(chore);
     return isRefusal(outcome) ? outcome : await this.runner.nextCommit();
   }
