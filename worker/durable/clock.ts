@@ -8,6 +8,10 @@ export interface ClockSetting {
 
 export const REAL_TIME: ClockSetting = { aheadMs: 0 };
 
+export function timeBy({ frozenAt, aheadMs }: ClockSetting): number {
+  return frozenAt ?? Date.now() + aheadMs;
+}
+
 export class Clock {
   setting = REAL_TIME;
 
@@ -16,7 +20,7 @@ export class Clock {
   }
 
   now(): number {
-    return this.setting.frozenAt ?? Date.now() + this.setting.aheadMs;
+    return timeBy(this.setting);
   }
 
   wallTimeOf(at: number): number {

@@ -2,7 +2,7 @@ import { DurableObject } from "cloudflare:workers";
 import type { Env } from "../env.ts";
 import type { Key, NewKey } from "../wire/keys.ts";
 import { randomHex } from "./chance.ts";
-import type { ClockSetting } from "./clock.ts";
+import { type ClockSetting, REAL_TIME, timeBy } from "./clock.ts";
 import { Revocations } from "./revocations.ts";
 
 export interface QueueEntry {
@@ -81,10 +81,10 @@ export class DirectoryObject extends DurableObject<Env> {
 
   /** A local server's time. It carries on from where it was when the server last ran, whichever clock that had. */
   clock(): ClockSetting {
-    const stored = this.ctx.storage.kv.get<ClockSetting>(CLOCK) ?? { aheadMs: 0 };
+    const stored = this.ctx.storage.kv.get<ClockSetting>(CLOCK) ?? REAL_TIME;
     const isManual = this.env.FOLDQ_CLOCK === "manual";
     if (isManual === (stored.frozenAt !== undefined)) return stored;
-    const { aheadMs, frozenAt = Date.now() + aheadMs } = stored;
+    const frozenAt = timeBy(stored);
     const setting = isManual ? { frozenAt, aheadMs: 0 } : { aheadMs: Math.max(0, frozenAt - Date.now()) };
     this.ctx.storage.kv.put(CLOCK, setting);
     return setting;
@@ -97,8 +97,7 @@ export class DirectoryObject extends DurableObject<Env> {
   }
 
   private now(): number {
-    const { frozenAt, aheadMs } = this.clock();
-    return frozenAt ?? Date.now() + aheadMs;
+    return timeBy(this.clock());
   }
 
   private keys(condition: string, ...bindings: unknown[]): Key[] {

@@ -1,3 +1,4 @@
+import { reaches } from "../durable/core/reach.ts";
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
 import type { Caller } from "../durable/core/turn.ts";
 import type { Env } from "../env.ts";
@@ -48,9 +49,7 @@ export function refuseAction(identity: Identity, action: Action, queue?: string)
 }
 
 export function refuseQueue({ name, queues }: Identity, queue: string): Refusal | undefined {
-  if (queues.some((each) => (each.endsWith("*") ? queue.startsWith(each.slice(0, -1)) : each === queue))) {
-    return undefined;
-  }
+  if (reaches(queues, queue)) return undefined;
   return refuse("forbidden", `Key ${name} is limited to the queues ${queues.join(", ")}, which leaves out ${queue}.`);
 }
 

@@ -94,6 +94,8 @@ export interface Indexes {
   webhooks: OrderedMap<0>;
 }
 
+export type MapName = keyof Records | keyof Indexes;
+
 export const LIVE_STATES = ["delayed", "ready", "leased"] as const;
 export const ENDED_STATES = ["acked", "expired", "dropped", "purged", "forwarded"] as const;
 export const DELIVERY_STATES = [...LIVE_STATES, "dead", ...ENDED_STATES] as const;

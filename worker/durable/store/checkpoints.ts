@@ -1,5 +1,5 @@
 import { initialHead } from "../core/evolve/fold.ts";
-import type { Head, Indexes, Records } from "../core/state.ts";
+import type { Head, Indexes, MapName, Records } from "../core/state.ts";
 import { type Disk, exactRow, NEWEST, parseRow, StorageError, writeRow } from "./disk.ts";
 import type { Page } from "./pages.ts";
 
@@ -41,7 +41,6 @@ const INDEXES: Record<keyof Indexes, true> = {
 
 export const RECORD_NAMES = Object.keys(RECORDS) as (keyof Records)[];
 export const INDEX_NAMES = Object.keys(INDEXES) as (keyof Indexes)[];
-export type MapName = keyof Records | keyof Indexes;
 
 /** The state at one position, which is its row's id. */
 export interface Checkpoint {

@@ -1,13 +1,12 @@
 import type { Event } from "../core/events.ts";
 import { evolve } from "../core/evolve/evolve.ts";
 import type { Message } from "../core/message.ts";
-import type { State } from "../core/state.ts";
+import type { MapName, State } from "../core/state.ts";
 import {
   type Checkpoint,
   emptyCheckpoint,
   FORMAT,
   INDEX_NAMES,
-  type MapName,
   RECORD_NAMES,
   readCheckpoint,
   writeCheckpoint,

@@ -13,10 +13,8 @@ import { type DeliveryKey, messageOf, NUMBER_WIDTH, numberAt } from "../keys.ts"
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, type OrderedMap } from "../maps.ts";
-import type { Delivery, Indexes, Records, State } from "../state.ts";
+import type { Delivery, MapName, State } from "../state.ts";
 import type { Subscription } from "../subscription.ts";
-
-type MapName = keyof Records | keyof Indexes;
 
 /**
  * History keeps no indexes, so they cannot be checked by folding again. This checks one step's worth of a map

@@ -12,7 +12,7 @@ import { type Delivery, type DeliveryState, LIVE_STATES, shelfOf } from "../stat
 import type { Caller, Turn } from "../turn.ts";
 import { changeBreaker } from "./breaker.ts";
 import { roomIn } from "./capacity.ts";
-import { groupHead, leaveGroup } from "./groups.ts";
+import { blockedOnJoining, leaveGroup } from "./groups.ts";
 import { giveRetained } from "./retained.ts";
 
 /** Big jobs work in steps. One that needs a second step is in the state, and so resumes after a crash. */
@@ -150,7 +150,7 @@ export function restart(turn: Turn, key: DeliveryKey, { kind, by }: Pick<Job, "k
   const { ttlMs, size = 0 } = state.message(messageOf(key)) ?? {};
   const fresh: Restart = {
     expiresAt: ttlMs === undefined ? undefined : now + ttlMs,
-    blocked: groupKey !== undefined && groupHead(state, subscriptionOf(key), groupKey) ? true : undefined,
+    blocked: blockedOnJoining(state, key, groupKey),
     by,
   };
   const about = { at: now, delivery: key, prev: last, ...fresh };

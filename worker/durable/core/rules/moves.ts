@@ -5,6 +5,7 @@ import { STEP } from "../limits.ts";
 import { countsAt, deliveryAt, findDelivery, subscriptionNamed } from "../lookups.ts";
 import { must } from "../maps.ts";
 import { select } from "../queries/selection.ts";
+import { reaches } from "../reach.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import type { Move, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
@@ -133,19 +134,17 @@ function takeMore(turn: Turn, move: Move, from: string): void {
     const message = must(state.message(messageOf(key)), "a message's body");
     bytesRead += message.size;
     const to = move.to ?? message.extra?.origin?.queues.at(-1);
-    if (to === undefined) move.error = "Some messages came from no other queue, and stayed. Name a destination.";
-    else if (!isInReach(move, to)) move.error = `Some messages stayed, as key ${move.by} may not send to ${to}.`;
-    else {
+    if (to === undefined) {
+      move.error = "Some messages came from no other queue, and stayed. Name a destination.";
+    } else if (!reaches(move.reach, to)) {
+      move.error = `Some messages stayed, as key ${move.by} may not send to ${to}.`;
+    } else {
       turn.emit({ type: "moving", at: now, delivery: key, prev: delivery.last, to, by: move.by });
       leaveGroup(turn, key, delivery);
       move.leaving.push(key);
     }
   }
   if (move.leaving.length > 0) move.nextStepAt = now + pauseMs(move.perSecond);
-}
-
-function isInReach({ reach }: Move, queue: string): boolean {
-  return reach.some((each) => (each.endsWith("*") ? queue.startsWith(each.slice(0, -1)) : each === queue));
 }
 
 function stepSize(perSecond = Infinity): number {

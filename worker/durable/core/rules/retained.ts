@@ -8,7 +8,7 @@ import { shelfOf } from "../state.ts";
 import { covers } from "../topics.ts";
 import type { Turn } from "../turn.ts";
 import { dropOverflow, refuseOverflow } from "./capacity.ts";
-import { groupHead } from "./groups.ts";
+import { blockedOnJoining } from "./groups.ts";
 
 /** One step of giving a new subscriber the last value of each matching topic. Gives the topic to go on from. */
 export function giveRetained(turn: Turn, { subscription = "", selector, began, cursor }: Job): string | undefined {
@@ -41,7 +41,7 @@ function give(turn: Turn, seq: number, subscription: SubscriptionId): number {
   if (expiresAt <= now || refuseOverflow(state, subscription, [priority])) return 0;
 
   const { sentAt, groupKey, size } = state.message(seq) ?? lostMessage(now);
-  const blocked = groupKey !== undefined && groupHead(state, subscription, groupKey) ? true : undefined;
+  const blocked = blockedOnJoining(state, key, groupKey);
   turn.emit({ type: "retained-given", at: now, delivery: key, prev: earlier?.last ?? seq, sentAt, groupKey, blocked });
   dropOverflow(turn, subscription);
   return size;

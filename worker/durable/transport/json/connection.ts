@@ -1,11 +1,10 @@
-import { callerOf, type Identity } from "../../../wire/access.ts";
+import { callerOf } from "../../../wire/access.ts";
 import { parseFrame } from "../../../wire/frames.ts";
 import { receivedJson } from "../../../wire/messages.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { subscriptionAt } from "../../core/lookups.ts";
 import { must } from "../../core/maps.ts";
-import { cutToBytes } from "../../core/message.ts";
 import type { ListEvents } from "../../core/queries/events.ts";
 import { isRefusal, type Refusal, refuse } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
@@ -40,15 +39,12 @@ export interface JsonAttachment extends Attachment {
 const ARDUINO_FRAME_BYTES = 15 * 1024;
 
 /** A message of the largest size fits, however it escapes. */
-export const MAX_FRAME_BYTES = 16 * 1024 * 1024;
+const MAX_FRAME_BYTES = 16 * 1024 * 1024;
 
 /** `send` never blocks, so a client that has stopped reading shows only in what it leaves unanswered. */
 const UNREAD_BYTES = 4 * LIMITS.inFlightBytes;
 
 const FRAMES_PER_STEP = 100;
-
-/** It is kept in the attachment. */
-const LAST_REFUSAL_BYTES = 300;
 
 export function newJsonAttachment(base: Attachment, subprotocol: string | undefined): JsonAttachment {
   const defaultFrameBytes = subprotocol === "arduino" ? ARDUINO_FRAME_BYTES : MAX_FRAME_BYTES;
@@ -63,10 +59,6 @@ export class JsonConnection extends Connection<JsonAttachment> {
 
   get holder(): string {
     return this.state.id;
-  }
-
-  get identity(): Identity {
-    return must(this.state.identity, "a socket's identity");
   }
 
   override get isStreaming(): boolean {
@@ -90,7 +82,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
       this.inbox.shift();
       this.bufferedBytes -= data.length;
       this.reply({ op: isRefusal(reply) ? "error" : "ok", ref, ...reply });
-      if (isRefusal(reply)) this.state.lastRefusal = cutToBytes(reply.error.message, LAST_REFUSAL_BYTES);
+      if (isRefusal(reply)) this.noteRefusal(reply);
       if (this.hub.engine.store?.isFull) break;
     }
     return this.inbox.length > 0;

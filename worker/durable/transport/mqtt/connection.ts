@@ -1,8 +1,6 @@
-import { type Identity, refuseAction } from "../../../wire/access.ts";
+import { refuseAction } from "../../../wire/access.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { must } from "../../core/maps.ts";
-import type { Refusal } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { goOffline } from "../sockets/absences.ts";
@@ -37,10 +35,6 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   get clientId(): string {
     return this.state.name ?? "";
-  }
-
-  get identity(): Identity {
-    return must(this.state.identity, "a socket's identity");
   }
 
   get mayConsume(): boolean {
@@ -103,10 +97,6 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   acknowledge(type: Acknowledgement["type"], packetId: number, reason: number, reasonString?: string): void {
     this.reply({ type, packetId, reason, properties: {} }, reasonString);
-  }
-
-  noteRefusal({ error }: Refusal): void {
-    this.state.lastRefusal = error.message.slice(0, 300);
   }
 
   /** Call after any change to its session. */

@@ -1,6 +1,8 @@
 import type { Identity } from "../../../wire/access.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
+import { must } from "../../core/maps.ts";
 import { cutToBytes } from "../../core/message.ts";
+import type { Refusal } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import type { Hub } from "./hub.ts";
 
@@ -48,6 +50,9 @@ export interface Ending {
 /** A close frame has room for this much of a reason. */
 const CLOSE_REASON_BYTES = 123;
 
+/** It is kept in the attachment. */
+const LAST_REFUSAL_BYTES = 300;
+
 /** How long a silent socket may keep its object awake with state that is too large for its attachment. */
 const STAY_AWAKE_MS = 120_000;
 
@@ -91,6 +96,11 @@ export abstract class Connection<A extends Attachment = Attachment> {
   /** Gives back what it held, now that it has ended. */
   abstract parted(ending: Ending): void;
 
+  /** Only once it has logged in. */
+  get identity(): Identity {
+    return must(this.state.identity, "a socket's identity");
+  }
+
   /** One that only follows the log, as the console does, is not listed among the consumers. */
   get isOnlooker(): boolean {
     return this.state.isOnlooker === true;
@@ -109,6 +119,10 @@ export abstract class Connection<A extends Attachment = Attachment> {
   send(frame: string | Uint8Array): void {
     this.outbox.push(frame);
     this.hub.touch(this);
+  }
+
+  noteRefusal({ error }: Refusal): void {
+    this.state.lastRefusal = cutToBytes(error.message, LAST_REFUSAL_BYTES);
   }
 
   heard(): void {
