@@ -2,7 +2,7 @@ import type { ErrorCode, Refusal } from "../durable/core/refusals.ts";
 
 export const JSON_HEADERS = { "content-type": "application/json" };
 
-export const HTTP_STATUS: Record<ErrorCode, number> = {
+const HTTP_STATUS: Record<ErrorCode, number> = {
   invalid_request: 400,
   unauthorized: 401,
   forbidden: 403,

@@ -3,7 +3,7 @@ import type { Listed, Page } from "./shapes.ts";
 
 export type Params = Record<string, string | number | boolean | null | undefined>;
 
-export class ApiError extends Error {
+class ApiError extends Error {
   constructor(
     readonly code: string,
     message: string,

@@ -83,7 +83,7 @@ export type QueueChanges = Changes<QueueSettings> & {
   attributes?: LabelChanges;
 };
 
-export const DEFAULT_DELIVERY_SETTINGS: DeliverySettings = {
+const DEFAULT_DELIVERY_SETTINGS: DeliverySettings = {
   visibilityTimeoutMs: 30_000,
   maxReceives: 4,
   backoff: { initialMs: 1000, factor: 2, maxMs: 900_000, jitter: 0, onTimeout: false },

@@ -71,6 +71,5 @@ export function readCheckpoint(disk: Disk, id: number): Checkpoint {
     const problem = `This queue is stored in format ${checkpoint.format}, and this Foldq reads up to ${FORMAT}.`;
     throw new StorageError(`${problem} Upgrade Foldq to open it.`);
   }
-  // A part of the head that was added since the checkpoint was written starts empty.
-  return { ...checkpoint, head: { ...initialHead(), ...checkpoint.head } };
+  return checkpoint;
 }

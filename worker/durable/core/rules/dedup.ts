@@ -39,12 +39,11 @@ export function sighting({ state, now }: Turn, key: string): Sent["dedup"] {
   return { key, until: now + state.head.settings.dedupWindowMs, replaces };
 }
 
-/** A key past its window is already ignored, so forgetting it needs no alarm. Says whether it forgot any. */
-export function forgetOldDedupKeys(turn: Turn, graceMs = FORGET_AFTER_MS): boolean {
+/** A key past its window is already ignored, so forgetting it needs no alarm. */
+export function forgetOldDedupKeys(turn: Turn, graceMs = FORGET_AFTER_MS): void {
   const { dedupWindows } = turn.state;
-  if (dedupWindows.range("", numberKey(Math.max(0, turn.now - graceMs)), 1).length === 0) return false;
+  if (dedupWindows.range("", numberKey(Math.max(0, turn.now - graceMs)), 1).length === 0) return;
   // Twice what one send can add, so that forgetting catches up.
   const count = dedupWindows.range("", numberKey(turn.now), 2 * STEP.entries).length;
   turn.emit({ type: "dedup-forgotten", at: turn.now, count });
-  return true;
 }
