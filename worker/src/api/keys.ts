@@ -3,9 +3,10 @@ import { refuse } from "../../durable/core/refusals.ts";
 import { directoryOf } from "../../env.ts";
 import { tokenOf } from "../../wire/access.ts";
 import * as field from "../../wire/fields.ts";
-import { keyFields } from "../../wire/keys.ts";
+import { type Key, keyFields } from "../../wire/keys.ts";
 import { pageLimit } from "../../wire/selectors.ts";
 import { forgetKey } from "../auth.ts";
+import { retrying } from "../objects.ts";
 import * as replies from "./replies.ts";
 import { route } from "./route.ts";
 
@@ -33,7 +34,7 @@ export const keyRoutes = [
     query: { after: field.anyText.default(""), limit: pageLimit },
     reply: z.object({ keys: z.array(replies.key), next: replies.next }),
     async handle({ env, query: { after, limit } }) {
-      const found = await directoryOf(env).listKeys(after, limit + 1);
+      const found = await retrying<Omit<Key, "secret">[]>(() => directoryOf(env).listKeys(after, limit + 1));
       return { keys: found.slice(0, limit), next: found.length > limit ? (found[limit - 1]?.id ?? null) : null };
     },
   }),
