@@ -4,8 +4,8 @@ import { useAction, useLoad } from "../data/loading.ts";
 import { route, useTitle } from "../data/route.ts";
 import type { Key, Page } from "../data/shapes.ts";
 import { listOf } from "../format.ts";
-import { Ago, Await, Button, Empty, Facts, Pager, Panel, Problem } from "../parts/basics.tsx";
-import { Destroy, Dialog } from "../parts/dialog.tsx";
+import { Ago, Await, Button, Empty, Facts, Pager, Panel } from "../parts/basics.tsx";
+import { CreateOrCancel, Destroy, Dialog } from "../parts/dialog.tsx";
 import { Checks, Field, Form, type Values } from "../parts/form.tsx";
 import { Table } from "../parts/table.tsx";
 
@@ -111,13 +111,7 @@ function NewKey({ onMade, onClose }: { onMade(): void; onClose(): void }) {
           <Checks label="Actions" name="actions" options={ACTIONS} checked={["send"]} />
           <Field label="Topics" name="topics" placeholder="any" hint="Filters that confine it, with commas between." />
           <Field label="Client id" name="clientId" placeholder="any" hint="Binds it to one device." />
-          <Problem error={create.error} />
-          <div class="actions end">
-            <Button onClick={onClose}>Cancel</Button>
-            <Button tone="primary" disabled={create.isBusy}>
-              Create
-            </Button>
-          </div>
+          <CreateOrCancel create={create} onClose={onClose} />
         </Form>
       )}
     </Dialog>

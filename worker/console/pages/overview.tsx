@@ -1,7 +1,7 @@
 import { queueUrl } from "../data/route.ts";
 import type { Queue, Subscription } from "../data/shapes.ts";
 import { count } from "../format.ts";
-import { BACKLOG_STATES, countColumns, OldestAge } from "../parts/backlog-columns.tsx";
+import { byOldestReady, COUNTED_STATES, countColumns, OldestAge } from "../parts/backlog-columns.tsx";
 import { Badge, Count, Panel } from "../parts/basics.tsx";
 import { History } from "../parts/history.tsx";
 import { PastNotice, usePast } from "../parts/past.tsx";
@@ -28,7 +28,7 @@ export function Overview({ queue, isLive, refresh }: TabProps) {
             <OldestAge ageMs={view?.oldestReadyAgeMs} tickFrom={tickFrom} />
           </b>
         </a>
-        {[...BACKLOG_STATES, "acked" as const].map((state) => (
+        {COUNTED_STATES.map((state) => (
           <a key={state} href={listUrl(state)}>
             <span>{state}</span>
             <b>
@@ -49,9 +49,7 @@ export function Overview({ queue, isLive, refresh }: TabProps) {
 }
 
 function Subscriptions({ view, at, tickFrom }: { view: Queue; at: number | undefined; tickFrom: number | undefined }) {
-  const rows = view.subscriptions
-    .toSorted((a, b) => (b.oldestReadyAgeMs ?? -1) - (a.oldestReadyAgeMs ?? -1))
-    .slice(0, SUBSCRIPTIONS_SHOWN);
+  const rows = view.subscriptions.toSorted(byOldestReady).slice(0, SUBSCRIPTIONS_SHOWN);
   const listUrl = ({ name }: Subscription, state?: string) =>
     queueUrl(view.name, "messages", { subscription: name, state, at });
   return (

@@ -5,8 +5,8 @@ import { adjust, go, queueUrl, route, useTitle } from "../data/route.ts";
 import type { Page } from "../data/shapes.ts";
 import { Watch, type Watched } from "../data/watch.ts";
 import { countColumns, OldestAge } from "../parts/backlog-columns.tsx";
-import { Await, Button, Empty, Pager, Panel, Problem } from "../parts/basics.tsx";
-import { Dialog } from "../parts/dialog.tsx";
+import { Await, Button, Empty, Pager, Panel } from "../parts/basics.tsx";
+import { CreateOrCancel, Dialog } from "../parts/dialog.tsx";
 import { Field, Form } from "../parts/form.tsx";
 import { Table } from "../parts/table.tsx";
 import { Stall } from "../parts/waiting.tsx";
@@ -124,11 +124,7 @@ function NewQueue({ onClose }: { onClose(): void }) {
     <Dialog title="New queue" onClose={onClose}>
       <Form layout="stack" onSubmit={({ name = "" }) => create.run(name)}>
         <Field label="Name" name="name" required hint="Up to 80 letters, digits, dots, dashes and underscores." />
-        <Problem error={create.error} />
-        <div class="actions end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button tone="primary">Create</Button>
-        </div>
+        <CreateOrCancel create={create} onClose={onClose} />
       </Form>
     </Dialog>
   );

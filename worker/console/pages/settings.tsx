@@ -6,7 +6,7 @@ import { changesOf, type Group, QUEUE_GROUPS, SUBSCRIPTION_GROUPS, textOf } from
 import type { Queue, Subscription } from "../data/shapes.ts";
 import { plural } from "../format.ts";
 import { Button, Empty, Panel, Problem } from "../parts/basics.tsx";
-import { Destroy, Dialog } from "../parts/dialog.tsx";
+import { CreateOrCancel, Destroy, Dialog } from "../parts/dialog.tsx";
 import { Field, Form, type Values } from "../parts/form.tsx";
 import type { TabProps } from "./queue.tsx";
 
@@ -182,11 +182,7 @@ function NewSubscription({ queue, refresh, onClose }: TabProps & { onClose(): vo
           placeholder="#"
           hint="It gets the matching messages that are sent from now on."
         />
-        <Problem error={create.error} />
-        <div class="actions end">
-          <Button onClick={onClose}>Cancel</Button>
-          <Button tone="primary">Create</Button>
-        </div>
+        <CreateOrCancel create={create} onClose={onClose} />
       </Form>
     </Dialog>
   );

@@ -5,7 +5,11 @@ import type { Column } from "./table.tsx";
 
 export const BACKLOG_STATES = ["ready", "delayed", "leased", "dead"] as const;
 
+export const COUNTED_STATES = [...BACKLOG_STATES, "acked"] as const;
+
 export type Backlog = Pick<Queue | Subscription, "counts" | "oldestReadyAgeMs">;
+
+export const byOldestReady = (a: Backlog, b: Backlog) => (b.oldestReadyAgeMs ?? -1) - (a.oldestReadyAgeMs ?? -1);
 
 /** `tickFrom` is the time that the age was read. An age in the past has none, and stands still. */
 export function OldestAge({ ageMs, tickFrom }: { ageMs: number | null | undefined; tickFrom: number | undefined }) {
@@ -17,7 +21,7 @@ export function countColumns<Row>(
   backlogOf: (row: Row) => Backlog | undefined,
   urlOf: (row: Row, state: string) => string,
 ): Column<Row>[] {
-  return [...BACKLOG_STATES, "acked" as const].map((state) => ({
+  return COUNTED_STATES.map((state) => ({
     title: state.charAt(0).toUpperCase() + state.slice(1),
     kind: state === "acked" ? "number minor" : "number",
     cell(row) {

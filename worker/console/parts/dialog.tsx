@@ -19,6 +19,21 @@ export function Dialog({ title, onClose, children }: Parent & { title: string; o
   );
 }
 
+/** The end of a form that makes something. */
+export function CreateOrCancel({ create, onClose }: { create: { isBusy?: boolean; error?: Error }; onClose(): void }) {
+  return (
+    <>
+      <Problem error={create.error} />
+      <div class="actions end">
+        <Button onClick={onClose}>Cancel</Button>
+        <Button tone="primary" disabled={create.isBusy}>
+          Create
+        </Button>
+      </div>
+    </>
+  );
+}
+
 interface DestroyProps {
   label: string;
   /** What must be typed to go ahead. */

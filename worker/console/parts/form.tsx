@@ -28,11 +28,10 @@ interface FieldProps {
   type?: "text" | "password" | "datetime-local";
   options?: readonly string[];
   lines?: number;
-  wide?: boolean;
 }
 
 /** The browser holds what is typed, so a live update cannot wipe it. */
-export function Field({ label, name, value = "", hint, type = "text", options, lines, wide, ...rest }: FieldProps) {
+export function Field({ label, name, value = "", hint, type = "text", options, lines, ...rest }: FieldProps) {
   const id = `field-${name}`;
   const common = { id, name, "aria-describedby": hint && `${id}-hint`, required: rest.required };
   const typed = {
@@ -43,7 +42,7 @@ export function Field({ label, name, value = "", hint, type = "text", options, l
     autocapitalize: "off",
   } as const;
   return (
-    <div class={lines || wide ? "field full" : "field"}>
+    <div class={lines ? "field full" : "field"}>
       <label for={id}>{label}</label>
       {options ? (
         <select {...common} ref={(select) => chooseOnce(select, value)}>

@@ -4,6 +4,7 @@ import { queueUrl } from "../data/route.ts";
 import type { Queue, Story, Subscription } from "../data/shapes.ts";
 import { plural, timeOfDay } from "../format.ts";
 import type { TabProps } from "../pages/queue.tsx";
+import { byOldestReady } from "./backlog-columns.tsx";
 import { Await, Badge, Button, MessageLink, Panel, Problem } from "./basics.tsx";
 
 const EXPLAINED = 3;
@@ -18,9 +19,7 @@ async function explain(queue: string, { name: subscription, counts }: Subscripti
 }
 
 const longestWaiting = ({ subscriptions }: Queue) =>
-  subscriptions
-    .filter(({ counts }) => WAITING.some((state) => counts[state] > 0))
-    .sort((a, b) => (b.oldestReadyAgeMs ?? -1) - (a.oldestReadyAgeMs ?? -1));
+  subscriptions.filter(({ counts }) => WAITING.some((state) => counts[state] > 0)).sort(byOldestReady);
 
 /** One line for the list of queues, if a subscription has messages ready and none being worked. */
 export function Stall({ queue }: { queue: Queue }) {

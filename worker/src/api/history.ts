@@ -45,7 +45,7 @@ export const historyRoutes = [
     summary: "A queue's counts through time, by default over the last hour",
     needs: "read",
     query: { fromAt: time, toAt: time, points: field.fromQuery.number(field.integer(2, 240)).default(60) },
-    reply: z.object({ points: z.array(z.object({ at: z.int(), counts: replies.queue.shape.counts })) }),
+    reply: z.object({ points: z.array(replies.point) }),
     async handle({ queue, identity, query }) {
       const points = refuseTopicLimited(identity) ?? (await queue.series(query));
       return isRefusal(points) ? points : { points };
@@ -57,7 +57,7 @@ export const historyRoutes = [
     name: "verify",
     summary: "Fold the log again, and check it against the stored state and the checksums",
     needs: "read",
-    reply: z.object({ ok: z.boolean(), events: z.int(), problems: z.array(z.string()) }),
+    reply: replies.verdict,
     handle: async ({ queue, identity }) => refuseTopicLimited(identity) ?? (await queue.verify()),
   }),
 ];

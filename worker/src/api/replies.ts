@@ -187,3 +187,7 @@ export const causes = z.object({
   ),
   others: z.int().describe("Dead letters whose cause is not among the first 200 met."),
 });
+
+export const point = z.object({ at: z.int(), counts: queue.shape.counts });
+
+export const verdict = z.object({ ok: z.boolean(), events: z.int(), problems: z.array(z.string()) });
