@@ -8,8 +8,8 @@ const server = useServer();
 
 const MIB = 1024 * 1024;
 const CLIENTS = 40;
-/** The front lets large requests hold 16 MiB. */
-const ADMITTED = 16;
+/** The front lets large requests hold 8 MiB. */
+const ADMITTED = 8;
 
 const bodyOf = (client) => `${client} `.padEnd(MIB, String(client % 10));
 
@@ -74,4 +74,23 @@ test("many clients that try again after a 429 each have their 1 MiB stored once"
   }
 
   expect(await drain(queue)).toEqual(clients);
+});
+
+test("stalled SQS uploads, whose signatures are still unchecked, do not crowd out a known sender", async () => {
+  const queue = await server.queue();
+  const stamp = new Date().toISOString().replace(/[-:]|\.\d+/g, "");
+  const credential = `Credential=admin/${stamp.slice(0, 8)}/auto/sqs/aws4_request`;
+  const headers = {
+    authorization: `AWS4-HMAC-SHA256 ${credential}, SignedHeaders=host;x-amz-date;x-amz-target, Signature=${"0".repeat(64)}`,
+    "x-amz-date": stamp,
+    "x-amz-target": "AmazonSQS.SendMessage",
+    "content-length": 4 * MIB,
+  };
+  const calls = Array.from({ length: 3 }, () => request(server.origin(), { method: "POST", headers, agent: false }));
+  for (const call of calls) call.on("error", () => {}).write("{");
+  const [turnedAway] = await Promise.race(calls.map((call) => once(call, "response")));
+  expect(JSON.stringify(await json(turnedAway))).toContain("Too many large requests");
+
+  expect((await queue.call("POST", "/messages", bodyOf(0))).status).toBe(201);
+  for (const call of calls) call.destroy();
 });
