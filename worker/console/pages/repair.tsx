@@ -2,6 +2,7 @@ import { ENDED_STATES } from "../../durable/core/state.ts";
 import { call, queuePath } from "../data/api.ts";
 import { useAction } from "../data/loading.ts";
 import { adjust, route } from "../data/route.ts";
+import type { Verdict } from "../data/shapes.ts";
 import { dateTime, plural } from "../format.ts";
 import { Button, Done, Panel, Problem } from "../parts/basics.tsx";
 import { Checks, Form, type Values } from "../parts/form.tsx";
@@ -9,18 +10,13 @@ import { proposedJob } from "../parts/job.tsx";
 import { SELECTOR, SelectorFields, selectorBody, selectorFromForm } from "../parts/selector.tsx";
 import type { TabProps } from "./queue.tsx";
 
-interface Verdict {
-  ok: boolean;
-  events: number;
-  problems: string[];
-}
-
 export function Repair({ queue }: TabProps) {
   const { query } = route.use();
   const propose = useAction(async (values: Values) => {
     const selector = selectorFromForm(values);
-    if (!SELECTOR.some((name) => selector[name]))
+    if (!SELECTOR.some((name) => selector[name])) {
       throw new Error("Give a period, a consumer, a topic, a header or ids.");
+    }
     if (!values.states) throw new Error("Choose at least one way that they ended.");
     adjust({ ...selector, states: values.states });
     proposedJob.set({ kind: "replay", body: { ...selectorBody(selector), states: values.states.split(",") } });

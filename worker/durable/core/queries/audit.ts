@@ -13,9 +13,8 @@ import { type DeliveryKey, messageOf, NUMBER_WIDTH, numberAt } from "../keys.ts"
 import { STEP } from "../limits.ts";
 import { findDelivery } from "../lookups.ts";
 import { END, justAfter, type OrderedMap } from "../maps.ts";
-import type { Delivery, Indexes, Records, State, Subscription } from "../state.ts";
-
-type MapName = keyof Records | keyof Indexes;
+import type { Delivery, MapName, State } from "../state.ts";
+import type { Subscription } from "../subscription.ts";
 
 /**
  * History keeps no indexes, so they cannot be checked by folding again. This checks one step's worth of a map
@@ -26,9 +25,11 @@ export function audit(state: State, name: MapName, from: string, note: (problem:
   let bytesRead = 0;
   for (const [key, value] of entries) {
     if (bytesRead > STEP.messageBytes) return key;
-    if (name === "live" || name === "dead") bytesRead += auditDelivery(state, key, value as Delivery, note);
-    else if (!isBorneOut(state, name, key, value))
+    if (name === "live" || name === "dead") {
+      bytesRead += auditDelivery(state, key, value as Delivery, note);
+    } else if (!isBorneOut(state, name, key, value)) {
       note(`Map ${name} has an entry that the rest of the state does not bear out.`);
+    }
   }
   const last = entries[STEP.entries - 1];
   return last && justAfter(last[0]);

@@ -5,8 +5,9 @@ import { LIMITS, STEP } from "../limits.ts";
 import { subscriptionScope } from "../lookups.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import { unscopedDedupKey } from "../rules/dedup.ts";
+import type { Selector } from "../selector.ts";
 import { shownSettings, withoutSecret } from "../settings.ts";
-import type { Selector, State } from "../state.ts";
+import type { State } from "../state.ts";
 import type { Caller } from "../turn.ts";
 import type { Logged, Reading, Step } from "./reading.ts";
 import { asksAboutMessage, isInPeriod, messageMatches } from "./selection.ts";
@@ -59,8 +60,9 @@ export function listEvents({ state, log }: Reading, query: ListEvents): Step<Eve
     if (query.types?.includes(event.type) === false || !eventMatches(event, selector, subscription)) continue;
     const about = messageAbout(entry);
     if (messages && (about === undefined || !messages.has(about))) continue;
-    if (items.length >= query.limit || bytesRead > STEP.messageBytes)
+    if (items.length >= query.limit || bytesRead > STEP.messageBytes) {
       return { items, next: String(seq - 1), bytes, bytesRead };
+    }
     if (asksAboutMessage(selector)) {
       const message = about === undefined ? undefined : state.message(about);
       bytesRead += message?.size ?? 0;
@@ -111,8 +113,9 @@ export function viewOfEvent(state: State, logged: Logged): EventView {
 
 function detailsOf(event: Event, nameOf: (id: SubscriptionId) => string | undefined): object {
   if (event.type === "received") return { consumer: event.consumer, leaseExpiresAt: event.leaseExpiresAt };
-  if (event.type === "acked")
+  if (event.type === "acked") {
     return { consumer: event.consumer, late: event.lateToken === undefined ? undefined : true };
+  }
   if ("delivery" in event) return { ...event, delivery: undefined, prev: undefined, holder: undefined };
   switch (event.type) {
     case "sent": {

@@ -1,16 +1,18 @@
 import type { Restart } from "../events.ts";
 import { deliveryInBacklog, isForwarding } from "../indexes.ts";
+import type { Job } from "../job.ts";
 import { type DeliveryKey, messageOf, numberKey, type SubscriptionId, subscriptionOf } from "../keys.ts";
 import { STEP } from "../limits.ts";
 import { deliveryAt, subscriptionAt, subscriptionScope } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
 import { select } from "../queries/selection.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
-import { type Delivery, type DeliveryState, type Job, LIVE_STATES, type Selector, shelfOf } from "../state.ts";
+import type { Selector } from "../selector.ts";
+import { type Delivery, type DeliveryState, LIVE_STATES, shelfOf } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { changeBreaker } from "./breaker.ts";
 import { roomIn } from "./capacity.ts";
-import { groupHead, leaveGroup } from "./groups.ts";
+import { blockedOnJoining, leaveGroup } from "./groups.ts";
 import { giveRetained } from "./retained.ts";
 
 /** Big jobs work in steps. One that needs a second step is in the state, and so resumes after a crash. */
@@ -148,7 +150,7 @@ export function restart(turn: Turn, key: DeliveryKey, { kind, by }: Pick<Job, "k
   const { ttlMs, size = 0 } = state.message(messageOf(key)) ?? {};
   const fresh: Restart = {
     expiresAt: ttlMs === undefined ? undefined : now + ttlMs,
-    blocked: groupKey !== undefined && groupHead(state, subscriptionOf(key), groupKey) ? true : undefined,
+    blocked: blockedOnJoining(state, key, groupKey),
     by,
   };
   const about = { at: now, delivery: key, prev: last, ...fresh };

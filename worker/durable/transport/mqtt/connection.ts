@@ -1,8 +1,6 @@
-import { type Identity, refuseAction } from "../../../wire/access.ts";
+import { refuseAction } from "../../../wire/access.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
-import { must } from "../../core/maps.ts";
-import type { Refusal } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { goOffline } from "../sockets/absences.ts";
@@ -37,10 +35,6 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   get clientId(): string {
     return this.state.name ?? "";
-  }
-
-  get identity(): Identity {
-    return must(this.state.identity, "a socket's identity");
   }
 
   get mayConsume(): boolean {
@@ -105,10 +99,6 @@ export class MqttConnection extends Connection<MqttAttachment> {
     this.reply({ type, packetId, reason, properties: {} }, reasonString);
   }
 
-  noteRefusal({ error }: Refusal): void {
-    this.state.lastRefusal = error.message.slice(0, 300);
-  }
-
   /** Call after any change to its session. */
   refreshFeeds(): void {
     this.hub.pusher.enrol(this, this.mayConsume ? feedsOf(this.hub.state, this.clientId) : []);
@@ -122,8 +112,9 @@ export class MqttConnection extends Connection<MqttAttachment> {
   deadline(): { at: number; ending: MqttEnding } | undefined {
     const { identity, connectedAt, heardAt, keepaliveMs } = this.state;
     const closed = { how: "closed", code: CLOSE.refused, mqttReason: REASON.keepaliveTimeout } as const;
-    if (!identity)
+    if (!identity) {
       return { at: connectedAt + LOG_IN_MS, ending: { ...closed, reason: "It did not log in within 10 s." } };
+    }
     const reason = `It was silent for 1.5 times its keepalive of ${keepaliveMs / 1000} s.`;
     return keepaliveMs > 0 ? { at: heardAt + 1.5 * keepaliveMs, ending: { ...closed, reason } } : undefined;
   }

@@ -7,7 +7,8 @@ import { allowance } from "../../core/rules/breaker.ts";
 import { holdsOf, type Taker } from "../../core/rules/push.ts";
 import { available, type Received } from "../../core/rules/receive.ts";
 import type { Webhook } from "../../core/settings.ts";
-import type { State, Subscription } from "../../core/state.ts";
+import type { State } from "../../core/state.ts";
+import type { Subscription } from "../../core/subscription.ts";
 import { BEHIND } from "../../engine.ts";
 import type { Runner } from "../../runner.ts";
 import type { Chore } from "../../upkeep.ts";
@@ -88,9 +89,11 @@ export class WebhookDeliveries implements Chore {
   private async deliver(webhook: Webhook, receipt: string, request: Post): Promise<void> {
     const failure = await post(webhook, request);
     const receipts = [receipt];
-    if (failure)
+    if (failure) {
       await this.runner.run({ type: "nack", receipts, reason: failure.error, leastDelayMs: failure.retryAfterMs });
-    else await this.runner.run({ type: "ack", receipts });
+    } else {
+      await this.runner.run({ type: "ack", receipts });
+    }
   }
 
   /** The webhook subscriptions that have something to send, and room to send it. */
