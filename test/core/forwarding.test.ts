@@ -29,6 +29,7 @@ test("a dead letter moves on under the same id, with where it came from", () => 
 
   expect(source.counts()).toMatchObject({ dead: 0, forwarded: 1 });
   expect(source.engine.agenda().transfers).toBeUndefined();
+  expect(source.messages({ states: ["forwarded"] })).toMatchObject([{ forwardedTo: "morgue" }]);
   expect(target.messages({ ids: [id] })).toMatchObject([
     { id, topic: "orders/new", priority: 4, extra: { origin: { queues: ["jobs"], reason: "rejected", receives: 1 } } },
   ]);
@@ -130,4 +131,19 @@ test("each ends up in exactly one queue, however offers and answers are lost, re
       expect([...moved, ...bodiesOf(source.messages({ states: ["dead"] }))].sort()).toEqual(many(killed).sort());
     }),
   );
+});
+
+test("a source that is restored to an earlier point has its new dead letters taken in, once", () => {
+  const { source, target, kill, nextOffer } = givenPair();
+  kill("before the restore");
+  const offer = nextOffer();
+  target.run(offer);
+
+  const [{ origin, ...transfer }] = offer.transfers;
+  const message = { ...transfer.message, body: "after it" };
+  const rewound = { ...offer, transfers: [{ ...transfer, message, origin: { ...origin, deadAt: source.now + 1 } }] };
+  target.run(rewound);
+  target.run(rewound);
+
+  expect(bodiesOf(target.receiveAll())).toEqual(["before the restore", "after it"]);
 });

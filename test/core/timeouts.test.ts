@@ -108,3 +108,17 @@ describe("when thousands fall due at once", () => {
     expect(queue.counts()).toMatchObject({ ready: 3500, timedOut: 3500, acked: 0 });
   });
 });
+
+test("while one subscription's thousands of timeouts are settled, another's receives go on", () => {
+  const queue = givenQueue({ visibilityTimeoutMs: 10_000 });
+  queue.sendAll(many(3000));
+  for (let i = 0; i < 3; i++) queue.receiveAll({ max: 1000 });
+  queue.subscribe("other", { filters: ["$other"] });
+  queue.send("unrelated", { topic: "$other" });
+  queue.now += 10_000;
+  const receive = (subscription) =>
+    queue.engine.run({ type: "receive", caller: { name: "a" }, subscription, consumer: "a", max: 1 });
+
+  expect(receive("other")).toMatchObject([{ message: { body: "unrelated" } }]);
+  expect(receive("default")).toBe(BEHIND);
+});

@@ -103,6 +103,8 @@ export interface Delivery extends Attempts {
   expiresAt?: number;
   /** An earlier message of its group goes first. */
   blocked?: true;
+  /** The queue that has it now. */
+  forwardedTo?: string;
   dead?: { reason: string; error: string | null; at: number; forwardTo?: string; forwardError?: string };
 }
 

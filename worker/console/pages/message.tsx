@@ -48,7 +48,7 @@ function Deliveries({ story: { message, deliveries } }: { story: Story }) {
       }
     >
       <ul class="reasons">
-        {deliveries.map(({ subscription, state, why, dead }) => {
+        {deliveries.map(({ subscription, state, why, forwardedTo }) => {
           const body = { subscription, ids: [message.id] };
           return (
             <li key={subscription}>
@@ -58,9 +58,7 @@ function Deliveries({ story: { message, deliveries } }: { story: Story }) {
                 {why}
               </span>
               <div class="actions">
-                {state === "forwarded" && dead?.forwardTo && (
-                  <a href={messageUrl(dead.forwardTo, message.id)}>Follow it</a>
-                )}
+                {forwardedTo && <a href={messageUrl(forwardedTo, message.id)}>Follow it</a>}
                 {state === "dead" && <JobButton kind="redrive" isPrimary body={body} />}
                 <JobButton
                   kind={ENDED_STATES.some((each) => each === state) ? "replay" : "purge"}

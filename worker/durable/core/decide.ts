@@ -7,7 +7,7 @@ import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
 import { ack, extend, nack, release } from "./rules/leases.ts";
 import { advanceMove, cancelMove, startMove } from "./rules/moves.ts";
 import { letGo, push, takeOver } from "./rules/push.ts";
-import { receive } from "./rules/receive.ts";
+import { dependsOnTimers, receive } from "./rules/receive.ts";
 import { dependsOnDepth, send } from "./rules/send.ts";
 import { addGrants, closeSession, openSession, removeGrants } from "./rules/sessions.ts";
 import { trim } from "./rules/trim.ts";
@@ -67,11 +67,12 @@ export function mustWaitForTimers(turn: Turn, command: Command): boolean {
       return dependsOnDepth(turn, command.messages);
     case "publish":
       return !command.isWill && dependsOnDepth(turn, [command.message]);
+    case "receive":
+      return dependsOnTimers(turn, command);
     case "create":
     case "configure":
     case "subscribe":
     case "unsubscribe":
-    case "receive":
     case "push":
     case "startJob":
     case "advanceJob":

@@ -205,8 +205,9 @@ export interface Sighting {
 
 /** A source sends its transfers in order, so two small facts answer any repeat. */
 export interface Source {
-  /** Every transfer numbered up to this has been answered. */
+  /** Every transfer numbered up to this, of a death up to that time, has been answered. */
   through: number;
+  throughAt: number;
   /** Why, for the refused transfers that the source has not settled yet. */
   refused: Record<number, string>;
 }

@@ -102,6 +102,7 @@ const delivery = z.object({
   readyAt: z.int().optional(),
   leaseExpiresAt: z.int().optional(),
   expiresAt: z.int().optional(),
+  forwardedTo: z.string().optional().describe("The queue that has it now."),
   blocked: z.literal(true).optional().describe("An earlier message of its group goes first."),
   dead: z
     .object({

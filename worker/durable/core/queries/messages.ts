@@ -36,6 +36,7 @@ export interface DeliveryView {
   leaseExpiresAt?: number;
   expiresAt?: number;
   blocked?: true;
+  forwardedTo?: string;
   dead?: Death & { error: string | null; at: number };
 }
 
@@ -106,6 +107,7 @@ export function viewOfDelivery(state: State, key: DeliveryKey, delivery: Deliver
     leaseExpiresAt: delivery.state === "leased" ? until : undefined,
     expiresAt,
     blocked,
+    forwardedTo: delivery.state === "forwarded" ? death?.forwardTo : undefined,
     dead: death && delivery.state === "dead" ? { ...death, error: error ?? null, at } : undefined,
   };
 }

@@ -88,17 +88,20 @@ export function offerFor(state: State, target: string): Offer {
 }
 
 export function offer(turn: Turn, { source, transfers, storageError }: Offer): TransferAnswer[] {
-  const known = turn.state.sources.get(source) ?? { through: 0, refused: {} };
+  const known = turn.state.sources.get(source) ?? { through: 0, throughAt: 0, refused: {} };
+  // Restoring the source to an earlier point takes its numbers back, but not the time.
+  const isNew = ({ number, origin }: Transfer) => number > known.through || origin.deadAt > known.throughAt;
   const answers = transfers.map((transfer) => {
     const { number, delivery } = transfer;
-    const refusal = number <= known.through ? known.refused[number] : (storageError ?? takeIn(turn, transfer));
+    const refusal = isNew(transfer) ? (storageError ?? takeIn(turn, transfer)) : known.refused[number];
     return { number, delivery, refusal };
   });
-  const through = transfers.at(-1)?.number ?? 0;
-  if (through > known.through) {
+  const last = transfers.at(-1);
+  if (last && isNew(last)) {
     // An offer starts at the source's first unsettled transfer, so refusals before it can be forgotten.
     const refused = Object.fromEntries(answers.flatMap(({ number, refusal }) => (refusal ? [[number, refusal]] : [])));
-    turn.emit({ type: "transfers-answered", at: turn.now, source, answers: { through, refused } });
+    const answered = { through: last.number, throughAt: last.origin.deadAt, refused };
+    turn.emit({ type: "transfers-answered", at: turn.now, source, answers: answered });
   }
   return answers;
 }

@@ -1,8 +1,8 @@
 import { idOfMessage } from "../ids.ts";
-import { deliveryInBacklog, LANE } from "../indexes.ts";
+import { deliveryInBacklog, dueAt, LANE } from "../indexes.ts";
 import { type DeliveryKey, messageOf, type SubscriptionId } from "../keys.ts";
-import { LIMITS } from "../limits.ts";
-import { deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
+import { LIMITS, STEP } from "../limits.ts";
+import { countsAt, deliveryAt, policyAt, subscriptionNamed } from "../lookups.ts";
 import { must, withPrefix } from "../maps.ts";
 import { type Message, replyBytesOf } from "../message.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
@@ -50,6 +50,17 @@ export interface Received {
 export function available(state: State, subscription: SubscriptionId, max: number): DeliveryKey[] {
   if (policyAt(state, subscription).paused) return [];
   return withPrefix(state.backlog, subscription + LANE.available, max).map(([entry]) => deliveryInBacklog(entry));
+}
+
+/** Whether what is overdue could change this receive. A subscription with too much to look through is taken to. */
+export function dependsOnTimers({ state, now }: Turn, { subscription: name, consumer }: Receive): boolean {
+  const id = state.names.get(name);
+  if (id === undefined) return false;
+  const { ready, leased, delayed } = countsAt(state, id);
+  if (ready + leased + delayed > STEP.entries) return true;
+  if ((state.breakers.get(id + consumer)?.until ?? Infinity) <= now) return true;
+  const live = state.backlog.range(id, id + LANE.dead, STEP.entries);
+  return live.some(([entry]) => (dueAt(deliveryAt(state, deliveryInBacklog(entry))) ?? Infinity) <= now);
 }
 
 export function receive(turn: Turn, command: Receive): Received[] | Refusal {
