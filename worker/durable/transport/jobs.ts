@@ -1,9 +1,11 @@
+import type { Alarm } from "../alarm.ts";
 import { first } from "../core/maps.ts";
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import type { Unsubscribe } from "../core/rules/configure.ts";
 import type { JobProgress, StartJob } from "../core/rules/jobs.ts";
 import type { Runner } from "../runner.ts";
 import type { Chore } from "../upkeep.ts";
+import { pacer } from "./pace.ts";
 
 export interface JobResult {
   count: number;
@@ -17,10 +19,14 @@ const IDLE_MS = 20;
 export class Jobs implements Chore {
   private awaited = 0;
 
-  constructor(private readonly runner: Runner) {}
+  constructor(
+    private readonly runner: Runner,
+    private readonly alarm: Alarm,
+  ) {}
 
   async run(command: StartJob | Unsubscribe): Promise<JobResult | Refusal> {
     const counts = new Map<string, number>();
+    const pause = pacer(this.alarm);
     let count = 0;
     let skipped = 0;
     this.awaited += 1;
@@ -34,7 +40,8 @@ export class Jobs implements Chore {
         }
         skipped += progress.skipped;
         next = progress.next;
-        if (next?.type === "advanceDryRun") await this.runner.nextCommit();
+        // A real job waits for its commits, and as a chore has an alarm already.
+        if (next?.type === "advanceDryRun") await pause();
       }
     } finally {
       this.awaited -= 1;

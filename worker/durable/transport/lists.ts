@@ -1,3 +1,4 @@
+import type { Alarm } from "../alarm.ts";
 import type { Answer } from "../core/answer.ts";
 import { LIMITS } from "../core/limits.ts";
 import type { ListEvents } from "../core/queries/events.ts";
@@ -6,6 +7,7 @@ import type { Step } from "../core/queries/reading.ts";
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import type { Runner } from "../runner.ts";
 import { Past } from "../store/past.ts";
+import { pacer } from "./pace.ts";
 
 /** A search that finds little answers with a short page and a `next` once it has done this much. */
 const STEPS_PER_PAGE = 2000;
@@ -14,9 +16,10 @@ const BODY_BYTES_PER_PAGE = 256 * 1024 * 1024;
 export type List = ListMessages | ListEvents;
 
 /** Fills one page of a list from bounded steps, and lets other commands in between them. */
-export async function readPage<Q extends List>(runner: Runner, query: Q): Promise<Answer<Q> | Refusal> {
+export async function readPage<Q extends List>(runner: Runner, alarm: Alarm, query: Q): Promise<Answer<Q> | Refusal> {
   const page: Step<unknown> = { items: [], next: query.after ?? null, bytes: 0 };
   const past = new Past();
+  const pause = pacer(alarm);
   let bytesRead = 0;
   for (let steps = 0; steps < STEPS_PER_PAGE && bytesRead < BODY_BYTES_PER_PAGE; steps++) {
     const rest: List = { ...query, after: page.next ?? undefined, limit: query.limit - page.items.length };
@@ -28,7 +31,7 @@ export async function readPage<Q extends List>(runner: Runner, query: Q): Promis
     bytesRead += step.bytesRead ?? 0;
     page.next = step.next;
     if (page.next === null || page.items.length >= query.limit) break;
-    await scheduler.wait(0);
+    await pause();
   }
   return page as Answer<Q>;
 }

@@ -6,6 +6,7 @@ import { BEHIND } from "../engine.ts";
 import type { Runner } from "../runner.ts";
 import { historyFrom, Past } from "../store/past.ts";
 import { type Verdict, verify } from "../store/verify.ts";
+import { pacer } from "./pace.ts";
 
 /** Reads that cover much of a queue. Each goes in steps, and lets other commands in between. */
 
@@ -22,11 +23,9 @@ export interface Point {
 
 const DEFAULT_SPAN_MS = 3_600_000;
 
-/** An alarm is a new event, and so renews the object's allowance of CPU time. */
-const RENEW_MS = 10_000;
-
-export async function readCauses(runner: Runner, query: TallyCauses): Promise<Tally | Refusal> {
-  for (let tally: Tally | undefined; ; await scheduler.wait(0)) {
+export async function readCauses(runner: Runner, alarm: Alarm, query: TallyCauses): Promise<Tally | Refusal> {
+  const pause = pacer(alarm);
+  for (let tally: Tally | undefined; ; await pause()) {
     const step: Tally | Refusal = await runner.read({ ...query, tally });
     if (isRefusal(step) || step.next === undefined) return step;
     tally = step;
@@ -34,8 +33,9 @@ export async function readCauses(runner: Runner, query: TallyCauses): Promise<Ta
 }
 
 /** Counts at about evenly spaced times, within the history. Each is exact for the time that it gives. */
-export async function readSeries(runner: Runner, wanted: Series): Promise<Point[] | Refusal> {
+export async function readSeries(runner: Runner, alarm: Alarm, wanted: Series): Promise<Point[] | Refusal> {
   const { engine } = runner;
+  const pause = pacer(alarm);
   const past = new Past();
   const points: Point[] = [];
   let span: { fromAt: number; toAt: number } | undefined;
@@ -54,7 +54,7 @@ export async function readSeries(runner: Runner, wanted: Series): Promise<Point[
     });
     if (isRefusal(point)) return point;
     if (point.at > (points.at(-1)?.at ?? -1)) points.push(point);
-    await scheduler.wait(0);
+    await pause();
   }
   return points;
 }
@@ -62,11 +62,9 @@ export async function readSeries(runner: Runner, wanted: Series): Promise<Point[
 export async function runVerify(runner: Runner, alarm: Alarm): Promise<Verdict | Refusal> {
   const { host } = runner.engine;
   const steps = verify(host.disk, host.tuning, () => runner.engine.store);
-  for (let count = 1; ; count++) {
+  for (const pause = pacer(alarm); ; await pause()) {
     if (!host.disk.exists()) return queueNotFound(host.name);
     const step = steps.next();
     if (step.done) return step.value;
-    if (count % 100 === 0) alarm.cover(Date.now() + RENEW_MS);
-    await scheduler.wait(0);
   }
 }
