@@ -61,7 +61,7 @@ export class QueueObject extends DurableObject<Env> {
     token,
   });
   private readonly runner = new Runner(this.engine);
-  private readonly jobs = new Jobs(this.runner);
+  private readonly jobs = new Jobs(this.runner, this.alarms);
   private readonly pollers = new Pollers(this.clock);
   private readonly polls = new LongPolls(this.runner, this.clock, this.pollers);
   private readonly hub = new Hub({
@@ -102,7 +102,7 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   list(query: List): Promise<unknown> {
-    return readPage(this.runner, query);
+    return readPage(this.runner, this.alarms, query);
   }
 
   story(query: Omit<TellStory, "type" | "consumersOf">): Promise<unknown> {
@@ -111,11 +111,11 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   causes(query: TallyCauses): Promise<Tally | Refusal> {
-    return readCauses(this.runner, query);
+    return readCauses(this.runner, this.alarms, query);
   }
 
   series(wanted: Series): Promise<Point[] | Refusal> {
-    return readSeries(this.runner, wanted);
+    return readSeries(this.runner, this.alarms, wanted);
   }
 
   verify(): Promise<Verdict | Refusal> {
