@@ -120,7 +120,7 @@ test.each([
 });
 
 test.each([
-  [6, {}],
+  [5, {}],
   [2, { maxInFlight: 2 }],
   [2, { maxInFlight: 2, guarantee: "at-most-once" }],
 ])("%i POSTs are under way at most, with %o", async (most, settings) => {
@@ -137,6 +137,16 @@ test.each([
   for (const post of posts.slice(1)) post.answer(200);
   await quiet();
   expect(await queue.counts()).toMatchObject({ received: 20, acked: 20 });
+});
+
+test("POSTs that hang leave a connection for an alert, and one for other objects", async () => {
+  const { queue, endpoint } = await givenWebhook(() => undefined, { webhook: { timeoutMs: 60_000 } });
+  const pager = await givenEndpoint();
+  accepted(await queue.call("PATCH", "", { alerts: { url: pager.url, secret: SECRET, depth: 20 } }));
+  await queue.send(...many(20));
+  await Promise.all([endpoint.post(4), pager.post(1)]);
+
+  expect(await queue.counts()).toMatchObject({ received: 4 });
 });
 
 test("a webhook that hangs does not hold up another", async () => {

@@ -17,13 +17,21 @@ import { type Post, post } from "./post.ts";
 export const WEBHOOK_CONSUMER = "webhook";
 
 /** Cloudflare makes a seventh connection wait, which would use up its timeout. */
-const MAX_UNDER_WAY = 6;
+const CONNECTIONS = 6;
 
 /** The lease outlasts the timeout, so it runs out only if the object dies with a POST under way. */
 const LEASE_MARGIN_MS = 5000;
 
 /** Servers commonly refuse more than this of request headers. */
 const METADATA_CHARS = 7000;
+
+/**
+ * One connection is left for calls to other objects, so that hanging endpoints hold up no transfer or login, and one
+ * for alerts, which are posted one at a time and matter most when webhooks hang.
+ */
+function connectionsFor({ head }: State): number {
+  return CONNECTIONS - (head.settings.alerts ? 2 : 1);
+}
 
 const holderOf = (id: string) => `webhook ${id}`;
 
@@ -36,7 +44,7 @@ export class WebhookDeliveries implements Chore {
 
   dueAt(): number | undefined {
     const { state } = this.runner.engine;
-    return state && this.underWay.size < MAX_UNDER_WAY && this.wanting(state).length > 0 ? 0 : undefined;
+    return state && this.underWay.size < connectionsFor(state) && this.wanting(state).length > 0 ? 0 : undefined;
   }
 
   async step(): Promise<unknown> {
@@ -51,7 +59,7 @@ export class WebhookDeliveries implements Chore {
       for (const subscription of [...wanting.slice(first), ...wanting.slice(0, first)]) {
         let request: Post;
         const room = this.shareOf(state, subscription.id) - this.underWayFor(subscription.id);
-        const most = Math.min(taken.length + room, MAX_UNDER_WAY - this.underWay.size);
+        const most = Math.min(taken.length + room, connectionsFor(state) - this.underWay.size);
         const taker: Taker = {
           caller: { name: WEBHOOK_CONSUMER },
           consumer: WEBHOOK_CONSUMER,
@@ -113,10 +121,10 @@ export class WebhookDeliveries implements Chore {
     return [...this.underWay.values()].filter((each) => each === id).length;
   }
 
-  /** With other webhooks on the queue, one that hangs leaves them half of the connections. */
+  /** With other webhooks on the queue, one that hangs leaves them about half of the connections. */
   private shareOf(state: State, id: string): number {
     const isAlone = withPrefix(state.webhooks, "", 2).length === 1;
-    return Math.min(policyAt(state, id).maxInFlight, isAlone ? MAX_UNDER_WAY : MAX_UNDER_WAY / 2);
+    return Math.min(policyAt(state, id).maxInFlight, Math.ceil(connectionsFor(state) / (isAlone ? 1 : 2)));
   }
 }
 
