@@ -1,7 +1,11 @@
 import type { Env } from "../env.ts";
+import { retryAt } from "./upkeep.ts";
 
 const PER_STEP = 100;
-const RETRY_MS = 10_000;
+const LEAST_RETRY_MS = 10_000;
+
+/** When the latest revocation was made. It is stored, since memory may not last from one try to the next. */
+const REVOKED_AT = "revokedAt";
 
 /** Which queues have let a socket in with which key, so that revoking the key reaches every such socket. */
 export class Revocations {
@@ -19,7 +23,8 @@ export class Revocations {
   }
 
   async revoke(id: string): Promise<void> {
-    this.storage.sql.exec("UPDATE lent SET isRevoked = 1 WHERE isRevoked = 0 AND id = ?", id);
+    const { rowsWritten } = this.storage.sql.exec("UPDATE lent SET isRevoked = 1 WHERE isRevoked = 0 AND id = ?", id);
+    if (rowsWritten > 0) this.storage.kv.put(REVOKED_AT, Date.now());
     await this.tell();
   }
 
@@ -29,7 +34,7 @@ export class Revocations {
     const query = "SELECT id, queue FROM lent WHERE isRevoked = 1 ORDER BY random() LIMIT ?";
     const batch = sql.exec<{ id: string; queue: string }>(query, PER_STEP).toArray();
     if (batch.length === 0) return;
-    await this.storage.setAlarm(Date.now() + RETRY_MS);
+    await this.storage.setAlarm(this.nextTryAt());
     const outcomes = await Promise.allSettled(
       batch.map(async ({ id, queue }) => {
         await this.env.QUEUES.getByName(queue).revokeKey(id);
@@ -38,5 +43,11 @@ export class Revocations {
     );
     const wasFull = batch.length === PER_STEP && outcomes.some(({ status }) => status === "fulfilled");
     if (wasFull) await this.storage.setAlarm(Date.now() + 1);
+  }
+
+  /** It never gives up, since a socket may still be open, but each try wakes the directory and the queues. */
+  private nextTryAt(): number {
+    const now = Date.now();
+    return Math.max(now + LEAST_RETRY_MS, retryAt(this.storage.kv.get<number>(REVOKED_AT) ?? 0, now));
   }
 }
