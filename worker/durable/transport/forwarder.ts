@@ -1,3 +1,5 @@
+import type { Env } from "../../env.ts";
+import type { Clock } from "../clock.ts";
 import { isRefusal, type Refusal } from "../core/refusals.ts";
 import { type Offer, offerFor, type TransferAnswer, targetsOf } from "../core/rules/forwarding.ts";
 import type { Runner } from "../runner.ts";
@@ -5,21 +7,35 @@ import { type Chore, retryAt } from "../upkeep.ts";
 
 const OFFER_TIMEOUT_MS = 30_000;
 
-export type MakeOffer = (target: string, offer: Offer) => Promise<TransferAnswer[] | Refusal>;
-
 /** Carries dead letters to their `deadLetterQueue`. While one target waits to be tried again, the others go on. */
 export class Forwarder implements Chore {
   private readonly retries = new Map<string, number>();
+  private awaitsAlarm = false;
 
   constructor(
     private readonly runner: Runner,
-    private readonly makeOffer: MakeOffer,
+    private readonly clock: Clock,
+    private readonly env: Env,
   ) {}
+
+  /**
+   * A call made in the wake of an incoming one counts as nested in it, so queues that forward in a cycle would reach
+   * Cloudflare's depth limit. An alarm starts from no depth. The manual clock rings none, and is only local.
+   */
+  offerArrived(): void {
+    this.awaitsAlarm = !this.clock.isManual;
+  }
+
+  alarmRang(): void {
+    this.awaitsAlarm = false;
+  }
 
   dueAt(): number | undefined {
     const { engine } = this.runner;
     if (!engine.state || engine.agenda().transfers === undefined) return undefined;
-    return Math.min(...targetsOf(engine.state).map((target) => this.notBefore(target)));
+    const dueAt = Math.min(...targetsOf(engine.state).map((target) => this.notBefore(target)));
+    // Always just ahead, which sets the alarm and starts no step.
+    return this.awaitsAlarm ? Math.max(dueAt, engine.now() + 1) : dueAt;
   }
 
   async step(): Promise<unknown> {
@@ -52,6 +68,10 @@ export class Forwarder implements Chore {
     if (reply.error.code !== "queue_not_found") return undefined;
     const refusal = `There is no queue named ${target}.`;
     return offer.transfers.map(({ number, delivery }) => ({ number, delivery, refusal }));
+  }
+
+  private async makeOffer(target: string, offer: Offer): Promise<TransferAnswer[] | Refusal> {
+    return (await this.env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
   }
 
   private notBefore(target: string): number {
