@@ -1,8 +1,5 @@
-import type { Env } from "../env.ts";
-import type { Refusal } from "./core/refusals.ts";
-import type { TransferAnswer } from "./core/rules/forwarding.ts";
 import type { Runner } from "./runner.ts";
-import { Forwarder } from "./transport/forwarder.ts";
+import type { Forwarder } from "./transport/forwarder.ts";
 import type { Jobs } from "./transport/jobs.ts";
 import { Moves } from "./transport/moves.ts";
 import { Absences } from "./transport/sockets/absences.ts";
@@ -15,7 +12,7 @@ import type { Chore } from "./upkeep.ts";
 const TRIM_SLACK_MS = 60_000;
 
 /** All that a queue does without being asked. The alarm is derived from these, and from the sockets' deadlines. */
-export function choresOf(runner: Runner, hub: Hub, jobs: Jobs, env: Env): Chore[] {
+export function choresOf(runner: Runner, hub: Hub, jobs: Jobs, forwarder: Forwarder): Chore[] {
   const { engine } = runner;
   return [
     { dueAt: () => engine.agenda().timers, step: () => runner.perform(() => engine.settle()) },
@@ -27,8 +24,6 @@ export function choresOf(runner: Runner, hub: Hub, jobs: Jobs, env: Env): Chore[
     new AlertWatch(runner),
     new AlertPosts(runner),
     new Absences(runner, hub),
-    new Forwarder(runner, async (target, offer) => {
-      return (await env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
-    }),
+    forwarder,
   ];
 }

@@ -21,6 +21,7 @@ import { Meter } from "./store/meter.ts";
 import { SqlDisk } from "./store/sql-disk.ts";
 import { TUNING } from "./store/tuning.ts";
 import type { Verdict } from "./store/verify.ts";
+import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
 import { LongPolls, type WriteReply } from "./transport/long-polls.ts";
@@ -62,6 +63,7 @@ export class QueueObject extends DurableObject<Env> {
   });
   private readonly runner = new Runner(this.engine);
   private readonly jobs = new Jobs(this.runner, this.alarms);
+  private readonly forwarder = new Forwarder(this.runner, this.clock, this.env);
   private readonly pollers = new Pollers(this.clock);
   private readonly polls = new LongPolls(this.runner, this.clock, this.pollers);
   private readonly hub = new Hub({
@@ -76,7 +78,7 @@ export class QueueObject extends DurableObject<Env> {
     this.runner,
     this.clock,
     this.alarms,
-    choresOf(this.runner, this.hub, this.jobs, this.env),
+    choresOf(this.runner, this.hub, this.jobs, this.forwarder),
   );
   private readonly lifecycle = new Lifecycle(this.ctx, this.env, this.runner, () => {
     this.alarms.clear();
@@ -94,6 +96,7 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   run(command: Command): Promise<unknown> {
+    if (command.type === "offer") this.forwarder.offerArrived();
     return this.runner.run(command);
   }
 
@@ -136,6 +139,7 @@ export class QueueObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     this.alarms.clear();
+    this.forwarder.alarmRang();
     this.hub.sweep();
     await this.upkeep.catchUp(STEPS_PER_ALARM);
   }
