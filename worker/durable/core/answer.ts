@@ -5,6 +5,7 @@ import { listMessages } from "./queries/messages.ts";
 import { overview } from "./queries/overview.ts";
 import type { Reading } from "./queries/reading.ts";
 import { tellStory } from "./queries/story.ts";
+import { refuseUnknownType } from "./refusals.ts";
 
 /** Every way to look at a queue. */
 const QUERIES = {
@@ -24,6 +25,6 @@ export type Query = Parameters<Queries[keyof Queries]>[1];
 export type Answer<Q extends Query> = ReturnType<Queries[Q["type"]]>;
 
 export function answer<Q extends Query>(reading: Reading, query: Q): Answer<Q> {
-  const run = QUERIES[query.type] as (reading: Reading, query: Query) => Answer<Q>;
+  const run = (QUERIES[query.type] ?? refuseUnknownType) as (reading: Reading, query: Query) => Answer<Q>;
   return run(reading, query);
 }

@@ -1,3 +1,4 @@
+import { refuseUnknownType } from "./refusals.ts";
 import { checkAlerts, settleAlert } from "./rules/alerts.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
 import { clearDedup } from "./rules/dedup.ts";
@@ -56,7 +57,7 @@ export type Reply<C extends Command> = ReturnType<Rules[C["type"]]>;
 
 /** Decides one command: its events go to `turn.emit`, and its reply comes back. */
 export function decide<C extends Command>(turn: Turn, command: C): Reply<C> {
-  const rule = RULES[command.type] as (turn: Turn, command: Command) => Reply<C>;
+  const rule = (RULES[command.type] ?? refuseUnknownType) as (turn: Turn, command: Command) => Reply<C>;
   return rule(turn, command);
 }
 

@@ -33,6 +33,11 @@ export function isRefusal(value: unknown): value is Refusal {
   return typeof value === "object" && value !== null && "error" in value;
 }
 
+/** During a deploy, a new Worker calls objects that still run the old code. */
+export function refuseUnknownType(_: unknown, { type }: { type: string }): Refusal {
+  return refuse("unavailable", `The queue runs a version of Foldq that has no ${type}. Try again after the deploy.`);
+}
+
 export function queueNotFound(name: string): Refusal {
   return refuse("queue_not_found", `There is no queue named ${name}. Create it with PUT /v1/queues/${name}.`);
 }
