@@ -76,13 +76,30 @@ test("a credential bound to a client id has keys of its own", () => {
   expect(isDuplicate("d1", "23")).toBe(true);
 });
 
+function startClearingPurge(queue) {
+  const job = { kind: "purge", subscription: "default", states: ["ready"], selector: {}, dryRun: false };
+  return queue.run({ type: "startJob", ...job, clearsDedup: true });
+}
+
 test("clearing lets a key be used again, and then it counts again", () => {
   const queue = givenQueue();
   queue.send("first", { dedupKey: "k" });
-  queue.run({ type: "clearDedup" });
+  startClearingPurge(queue);
   queue.restart();
   const { id, duplicate } = queue.send("second", { dedupKey: "k" });
 
   expect(duplicate).toBe(false);
   expect(queue.send("third", { dedupKey: "k" })).toMatchObject({ id, duplicate: true });
+});
+
+test("a purge of several steps clears the keys from before it began, and no later one", () => {
+  const queue = givenQueue();
+  queue.send("purged", { dedupKey: "before" });
+  queue.sendAll(many(1000));
+  const progress = startClearingPurge(queue);
+  queue.send("kept", { dedupKey: "during" });
+  queue.finish(progress);
+
+  expect(queue.send("again", { dedupKey: "during" }).duplicate).toBe(true);
+  expect(queue.send("again", { dedupKey: "before" }).duplicate).toBe(false);
 });

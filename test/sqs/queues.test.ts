@@ -146,3 +146,18 @@ test("a slow move task can be cancelled, and one whose destination has gone fail
   expect(await tasks()).toMatchObject([{ Status: "FAILED", FailureReason: expect.stringContaining("no queue") }]);
   expect(bodiesOf(await dead.receive())).toEqual(["2", "3"]);
 });
+
+test("a message sent to a FIFO queue while it is being purged stays, and is not stored twice", async () => {
+  const queue = await server.sqsQueue({ FifoQueue: "true" });
+  const messages = Array.from({ length: 1000 }, () => ({ body: "old" }));
+  for (let i = 0; i < 20; i++) await queue.native("POST", "/send", { messages });
+  const send = () => queue.send("new", { MessageGroupId: "g", MessageDeduplicationId: "d" });
+
+  const purging = queue.call("purgeQueue");
+  while ((await queue.native("GET")).counts.purged === 0);
+  const { MessageId } = await send();
+  await purging;
+
+  expect(await send()).toMatchObject({ MessageId });
+  expect(bodiesOf(await queue.receive())).toEqual(["new"]);
+});

@@ -1,7 +1,6 @@
 import { refuseUnknownType } from "./refusals.ts";
 import { checkAlerts, settleAlert } from "./rules/alerts.ts";
 import { configure, create, subscribe, unsubscribe } from "./rules/configure.ts";
-import { clearDedup } from "./rules/dedup.ts";
 import { answerPacket, publish, releaseExchange } from "./rules/exchanges.ts";
 import { offer, settleTransfers } from "./rules/forwarding.ts";
 import { advanceDryRun, advanceJob, startJob } from "./rules/jobs.ts";
@@ -42,7 +41,6 @@ const RULES = {
   startMove,
   advanceMove,
   cancelMove,
-  clearDedup,
   offer,
   settleTransfers,
   trim,

@@ -23,13 +23,8 @@ export function firstSending({ state, now }: Turn, key: string): number | undefi
   return isFresh && seen.message > (state.head.dedupFrom ?? 0) ? seen.message : undefined;
 }
 
-export interface ClearDedup {
-  type: "clearDedup";
-  caller: Caller;
-}
-
 /** Lets every key be used again at once. The entries go when their windows end, as usual. */
-export function clearDedup(turn: Turn, { caller }: ClearDedup): undefined {
+export function clearDedup(turn: Turn, caller: Caller): void {
   turn.emit({ type: "dedup-cleared", at: turn.now, by: caller.name });
 }
 

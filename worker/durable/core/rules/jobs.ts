@@ -12,6 +12,7 @@ import { type Delivery, type DeliveryState, LIVE_STATES, shelfOf } from "../stat
 import type { Caller, Turn } from "../turn.ts";
 import { changeBreaker } from "./breaker.ts";
 import { roomIn } from "./capacity.ts";
+import { clearDedup } from "./dedup.ts";
 import { blockedOnJoining, leaveGroup } from "./groups.ts";
 import { giveRetained } from "./retained.ts";
 
@@ -25,6 +26,8 @@ export interface StartJob {
   states: DeliveryState[];
   selector: Selector;
   dryRun: boolean;
+  /** Forgets the dedup keys as the job begins, so that a message which a purge leaves keeps its key. */
+  clearsDedup?: boolean;
 }
 
 export interface AdvanceJob {
@@ -53,6 +56,7 @@ export function startJob(turn: Turn, command: StartJob): JobProgress | Refusal {
   const { caller, kind, states } = command;
   const subscription = subscriptionScope(turn.state, command.subscription, caller);
   if (isRefusal(subscription)) return subscription;
+  if (command.clearsDedup && !command.dryRun) clearDedup(turn, caller);
   const selector = { ...command.selector, within: caller.topics };
   const job = { kind, subscription, states, selector, by: caller.name, began: turn.state.head.seq, cursor: "" };
   return command.dryRun ? advanceDryRun(turn, { type: "advanceDryRun", job, taken: {} }) : step(turn, undefined, job);

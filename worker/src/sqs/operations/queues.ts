@@ -73,9 +73,9 @@ export const queueOperations = {
 
   PurgeQueue: queueOperation("admin", {}, async ({ caller }, queue) => {
     const job = { subscription: DEFAULT_SUBSCRIPTION, states: [...LIVE_STATES], selector: {}, dryRun: false };
-    const outcome = await queue.runJob({ type: "startJob", caller, kind: "purge", ...job });
-    if (isRefusal(outcome)) return outcome;
-    return isFifo(queue.name) ? await queue.run({ type: "clearDedup", caller }) : undefined;
+    const clearsDedup = isFifo(queue.name);
+    const outcome = await queue.runJob({ type: "startJob", caller, kind: "purge", ...job, clearsDedup });
+    return isRefusal(outcome) ? outcome : undefined;
   }),
 
   DeleteQueue: queueOperation("admin", {}, (_, queue) => queue.destroy(true)),
