@@ -214,3 +214,23 @@ test.each(['"', "&", "<", "\r"])("a reply in XML stays within 4 MiB however much
   expect(text.length).toBeLessThan(4 * 1024 * 1024);
   expect(text.match(/<Message>/g).length + (await queue.receive()).length).toBe(6);
 });
+
+test.each([
+  ["standard", {}, {}],
+  ["FIFO", FIFO, { MessageGroupId: "g" }],
+])("a %s send that no subscription matches fails, and can be repeated once one does", async (_, attributes, more) => {
+  const queue = await server.sqsQueue(attributes);
+  const unrouted = {
+    ...sqsError("AWS.SimpleQueueService.UnsupportedOperation"),
+    message: expect.stringContaining("No subscription"),
+  };
+  await queue.native("PATCH", "/subscriptions/default", { filter: "other" });
+
+  await expect(queue.send("m", more)).rejects.toMatchObject(unrouted);
+  const Entries = [{ Id: "a", MessageBody: "m", ...more }];
+  await expect(queue.call("sendMessageBatch", { Entries })).rejects.toMatchObject(unrouted);
+
+  await queue.native("PATCH", "/subscriptions/default", { filter: "#" });
+  await queue.send("m", more);
+  expect(bodiesOf(await queue.receive())).toEqual(["m"]);
+});

@@ -1,6 +1,7 @@
 import { noCounts } from "../evolve/fold.ts";
 import { countsAt, policyAt, subscriptionNamed } from "../lookups.ts";
 import { isRefusal } from "../refusals.ts";
+import { route } from "../rules/routing.ts";
 import { shownSettings } from "../settings.ts";
 import type { Counts, Move } from "../state.ts";
 import type { Caller } from "../turn.ts";
@@ -20,9 +21,11 @@ export interface Overview {
   settings: ReturnType<typeof shownSettings>;
   counts: Counts;
   moves: Move[];
+  /** No subscription matches the default topic, which is the queue's name. */
+  isUnrouted: boolean;
 }
 
-/** A queue as one subscription's consumers meet it, at a cost that does not grow with the other subscriptions. */
+/** A queue as one subscription's consumers meet it, at a cost that does not grow with those on other topics. */
 export function overview({ state }: Reading, { caller, subscription }: GetOverview): Overview {
   const { name, createdAt, configuredAt = createdAt, settings, moves = [] } = state.head;
   const named = subscriptionNamed(state, subscription, caller);
@@ -34,5 +37,6 @@ export function overview({ state }: Reading, { caller, subscription }: GetOvervi
     settings: { ...shownSettings(settings), ...(id && policyAt(state, id)) },
     counts: id ? countsAt(state, id) : noCounts(),
     moves: id ? moves.filter((move) => move.subscription === id) : [],
+    isUnrouted: route(state, name).length === 0,
   };
 }

@@ -69,6 +69,8 @@ async function sendAll(
   const attributes = fifo?.settings.attributes;
   const incomplete = attributes && entries.map((entry) => refuseIncomplete(entry, attributes)).find(isRefusal);
   if (incomplete) return isBatch ? invalid(incomplete.error.message) : incomplete;
+  // Before the send, which would use up the deduplication ids and so make a retry vanish as a duplicate.
+  if (fifo?.isUnrouted) return unrouted(queue.name);
 
   const drafts = entries.map((entry) => draftOf(call, entry, attributes));
   const bytes = drafts.reduce((sum, draft) => sum + (isRefusal(draft) ? 0 : sizeOf(draft.message)), 0);
@@ -96,6 +98,8 @@ async function store({ caller }: Call, queue: QueueClient, drafts: (Draft | Refu
   const messages = drafts.flatMap((draft) => (isRefusal(draft) ? [] : [draft.message]));
   const results = await queue.run({ type: "send", caller, messages });
   if (isRefusal(results)) return results;
+  // They share a topic, so none has a delivery. SQS has no way to say so but an error.
+  if (results.some(({ duplicate, deliveries }) => !duplicate && deliveries === 0)) return unrouted(queue.name);
   const ids = results.map(({ id }) => id);
   return drafts.map((draft) => {
     if (isRefusal(draft)) return draft;
@@ -103,6 +107,11 @@ async function store({ caller }: Call, queue: QueueClient, drafts: (Draft | Refu
     const SequenceNumber = isFifo(queue.name) ? sequenceNumberOf(Number.parseInt(id.slice(-12), 16)) : undefined;
     return { MessageId: id, ...draft.digests, SequenceNumber };
   });
+}
+
+function unrouted(queue: string): Refusal {
+  const problem = `No subscription of queue ${queue} matches the topic ${queue}, so nothing would receive the message.`;
+  return sqsError("UnsupportedOperation", `${problem} Give the subscription default the filter #.`);
 }
 
 function refuseIncomplete(entry: Entry, fifo: Labels): Refusal | undefined {
