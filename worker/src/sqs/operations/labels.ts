@@ -34,8 +34,9 @@ export const labelOperations = {
     (call, queue, input) => {
       const { Label: label, AWSAccountIds: accounts, Actions: actions } = input;
       if (!/^[\w-]{1,80}$/.test(label)) return invalidValue("Label", label, "Use 1 to 80 letters, digits, - and _.");
-      if (accounts.length === 0 || actions.length === 0)
+      if (accounts.length === 0 || actions.length === 0) {
         return missing(accounts.length === 0 ? "AWSAccountIds" : "Actions");
+      }
       const statement = {
         Sid: label,
         Effect: "Allow",

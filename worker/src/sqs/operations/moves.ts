@@ -56,8 +56,9 @@ export const moveOperations = {
 
   CancelMessageMoveTask: operation({ TaskHandle: text }, async (call, { TaskHandle }) => {
     const { taskId: id, sourceArn } = objectIn(Buffer.from(TaskHandle, "base64").toString()) ?? {};
-    if (typeof id !== "string" || typeof sourceArn !== "string")
+    if (typeof id !== "string" || typeof sourceArn !== "string") {
       return invalid("Value for parameter TaskHandle is invalid.");
+    }
     const source = await queueAt(call, "admin", "SourceArn", sourceArn);
     if (isRefusal(source)) return source;
     const cancelled = await new QueueClient(call.env, source.name).run({ type: "cancelMove", id });
