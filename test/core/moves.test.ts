@@ -35,8 +35,11 @@ function givenMorgue(dead, tuning?) {
     start: (options = {}) => morgue.run({ type: "startMove", subscription: "default", reach: ["*"], ...options }),
     /** Does all that is due. */
     work() {
-      for (forward(morgue); nextMoveStepAt(morgue.engine.state) <= morgue.now; forward(morgue)) step();
-      return latest();
+      for (;;) {
+        if (targetsOf(morgue.engine.state).length > 0) forward(morgue);
+        else if (nextMoveStepAt(morgue.engine.state) <= morgue.now) step();
+        else return latest();
+      }
     },
   };
 }
@@ -142,4 +145,21 @@ test.each([undefined, 7])("after a refusal, the next move takes all of a long gr
 
   expect(work()).toMatchObject({ status: "completed", total: 104, moved: 104 });
   expect(a.drain().sort()).toEqual(bodies.toSorted());
+});
+
+test.each([
+  ["in the same offer", 10],
+  ["in a later offer", 900_000],
+])("no message of a group arrives ahead of one that was refused, %s", (_, size) => {
+  const { morgue, a, start, work } = givenMorgue({});
+  const sizes = [size, size + 1, size, size, size, size];
+  morgue.sendAll(sizes.map((each, i) => ({ body: `${i}`.padEnd(each), groupKey: "g" })));
+  morgue.send("other", { groupKey: "h" });
+  a.configure({ maxMessageBytes: size });
+  start({ to: "a" });
+
+  expect(work()).toMatchObject({ status: "failed", moved: 2 });
+  const drained = (queue) => queue.drain().map((body) => body.trim());
+  expect(drained(a)).toEqual(["0", "other"]);
+  expect(drained(morgue)).toEqual(["1", "2", "3", "4", "5"]);
 });

@@ -6,9 +6,9 @@ import { deliveryAt, subscriptionAt } from "../lookups.ts";
 import { END, must, prefixEnd, withPrefix } from "../maps.ts";
 import { lostMessage, type NewMessage, type Origin } from "../message.ts";
 import { isRefusal } from "../refusals.ts";
-import type { State } from "../state.ts";
+import type { Delivery, State } from "../state.ts";
 import type { Turn } from "../turn.ts";
-import { takeBack } from "./moves.ts";
+import { leavingBehind, takeBack } from "./moves.ts";
 import { admit, store } from "./send.ts";
 
 /**
@@ -91,9 +91,15 @@ export function offer(turn: Turn, { source, transfers, storageError }: Offer): T
   const known = turn.state.sources.get(source) ?? { through: 0, throughAt: 0, refused: {} };
   // Restoring the source to an earlier point takes its numbers back, but not the time.
   const isNew = ({ number, origin }: Transfer) => number > known.through || origin.deadAt > known.throughAt;
+  // A moved message must not arrive ahead of an earlier one of its group that was refused.
+  const refusedGroups = new Map<string | undefined, string>();
   const answers = transfers.map((transfer) => {
-    const { number, delivery } = transfer;
-    const refusal = isNew(transfer) ? (storageError ?? takeIn(turn, transfer)) : known.refused[number];
+    const { number, delivery, message, origin } = transfer;
+    const group = origin.reason === "moved" ? message.groupKey : undefined;
+    const refusal = isNew(transfer)
+      ? (storageError ?? refusedGroups.get(group) ?? takeIn(turn, transfer))
+      : known.refused[number];
+    if (refusal && group !== undefined) refusedGroups.set(group, refusal);
     return { number, delivery, refusal };
   });
   const last = transfers.at(-1);
@@ -127,12 +133,23 @@ function takeIn(turn: Turn, { id, message, origin }: Transfer): string | undefin
 
 export function settleTransfers(turn: Turn, { source, answers }: SettleTransfers): undefined {
   if (source !== turn.state.head.idPrefix) return;
+  const takenBack: [Delivery, string][] = [];
   for (const { number, delivery: key, refusal } of answers) {
     const delivery = turn.state.dead.get(key);
     // It may have been purged or acked while the offer was out.
     if (delivery?.since !== number || !isForwarding(delivery)) continue;
-    const about = { at: turn.now, delivery: key, prev: delivery.last, to: delivery.death?.forwardTo ?? "" };
-    turn.emit(refusal ? { type: "forward-refused", ...about, error: refusal } : { type: "forwarded", ...about });
-    if (refusal && delivery.death?.reason === "moved") takeBack(turn, key, refusal);
+    settleTransfer(turn, key, refusal);
+    if (refusal && delivery.death?.reason === "moved") takenBack.push([delivery, refusal]);
   }
+  // These did not fit in the offer, so the target has never seen them, and the next offer would let them overtake.
+  for (const [delivery, refusal] of takenBack) {
+    for (const key of leavingBehind(turn.state, delivery)) settleTransfer(turn, key, refusal);
+  }
+}
+
+function settleTransfer(turn: Turn, key: DeliveryKey, refusal: string | undefined): void {
+  const { last, death } = deliveryAt(turn.state, key);
+  const about = { at: turn.now, delivery: key, prev: last, to: death?.forwardTo ?? "" };
+  turn.emit(refusal ? { type: "forward-refused", ...about, error: refusal } : { type: "forwarded", ...about });
+  if (refusal && death?.reason === "moved") takeBack(turn, key, refusal);
 }

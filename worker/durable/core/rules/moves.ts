@@ -7,7 +7,7 @@ import { must } from "../maps.ts";
 import { select } from "../queries/selection.ts";
 import { reaches } from "../reach.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
-import type { Move, State } from "../state.ts";
+import type { Delivery, Move, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
 import { groupHead, leaveGroup } from "./groups.ts";
 import { restart } from "./jobs.ts";
@@ -109,6 +109,15 @@ export function takeBack(turn: Turn, key: DeliveryKey, error: string): void {
   if (!move || !turn.state.subscriptions.get(move.subscription)) return;
   restart(turn, key, { kind: "redrive", by: move.by });
   if (move.error !== error) save(turn, { ...move, error, cursor: undefined });
+}
+
+/** The deliveries that are still on their way from the same group as this one, to the same queue. */
+export function leavingBehind(state: State, { groupKey, death }: Delivery): DeliveryKey[] {
+  if (groupKey === undefined) return [];
+  return (moveUnderWay(state)?.leaving ?? []).filter((key) => {
+    const other = state.dead.get(key);
+    return other?.groupKey === groupKey && isForwarding(other) && other.death?.forwardTo === death?.forwardTo;
+  });
 }
 
 /** With a very short history, one that was forwarded may be forgotten already. */
