@@ -61,7 +61,7 @@ export interface JobResult {
 
 export type EventType =
   | ("sent" | "received" | "acked" | "timed-out" | "dead-lettered" | "expired")
-  | ("nacked" | "extended" | "released" | "ack-refused" | "readied" | "unblocked")
+  | ("nacked" | "extended" | "released" | "ack-refused" | "readied" | "blocked" | "unblocked")
   | ("dropped" | "purged" | "redriven" | "replayed" | "forwarded" | "forward-refused")
   | ("alert-started" | "alert-cleared" | "alert-posted")
   | ("moving" | "move-changed" | "dedup-cleared")

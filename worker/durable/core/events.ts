@@ -51,6 +51,8 @@ export interface Sent {
 export interface Restart {
   expiresAt: number | undefined;
   blocked: true | undefined;
+  /** It goes back to the place that it had in its group, and not to the tail. */
+  keepsPlace?: true;
   by: string;
 }
 
@@ -65,6 +67,7 @@ export type DeliveryEvent = { at: number; delivery: DeliveryKey; prev: number } 
   | { type: "nacked"; consumer: string | undefined; readyAt: number | undefined; error: string | undefined }
   | { type: "timed-out"; consumer: string | undefined; readyAt: number | undefined; holder: string | undefined }
   | { type: "readied" }
+  | { type: "blocked" }
   | { type: "unblocked" }
   | { type: "expired"; outcome: DeliverySettings["onExpire"] }
   | ({ type: "dead-lettered"; receives: number; error: string | undefined } & Death)
@@ -117,6 +120,7 @@ const TYPES: Record<Event["type"], true> = {
   released: true,
   "ack-refused": true,
   readied: true,
+  blocked: true,
   unblocked: true,
   dropped: true,
   purged: true,

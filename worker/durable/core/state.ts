@@ -145,7 +145,7 @@ export interface Delivery {
   since: number;
   /** The position of its latest event, which names the one before it, and so on back to `sent`. */
   last: number;
-  /** The position at which it was sent, redriven or replayed: its place in its group. */
+  /** The position at which it was sent, or redriven or replayed to the tail: its place in its group. */
   entered: number;
   sentAt: number;
   priority: number;

@@ -62,6 +62,9 @@ export function transition(
       return wait(next, event);
     case "readied":
       return enter(next, "ready", event.at);
+    case "blocked":
+      next.blocked = true;
+      return next;
     case "unblocked":
       next.blocked = undefined;
       return next;
@@ -114,7 +117,7 @@ function end(next: Delivery, state: EndedState | "dead", at: number, token?: str
 }
 
 function restart(next: Delivery, event: Restart & { at: number }): Delivery {
-  next.entered = next.last;
+  if (!event.keepsPlace) next.entered = next.last;
   next.receives = 0;
   next.firstReceivedAt = undefined;
   next.expiresAt = event.expiresAt;
