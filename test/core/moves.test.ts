@@ -131,21 +131,24 @@ test("whatever crashes and whichever answers are lost, each message moves exactl
   );
 });
 
-test.each([undefined, 7])("after a refusal, the next move takes all of a long group (%s a second)", (perSecond) => {
-  const bodies = many(105);
-  const { morgue, a, start, work } = givenMorgue({});
-  morgue.sendAll(bodies.map((body) => ({ body, groupKey: "g" })));
-  a.configure({ maxDepth: 1 });
-  start({ to: "a" });
-  expect(work()).toMatchObject({ status: "failed", moved: 1 });
+test.each([undefined, 7])(
+  "after a refusal, the next move takes all of a long group, in order (%s a second)",
+  (perSecond) => {
+    const bodies = many(105);
+    const { morgue, a, start, work } = givenMorgue({});
+    morgue.sendAll(bodies.map((body) => ({ body, groupKey: "g" })));
+    a.configure({ maxDepth: 1 });
+    start({ to: "a" });
+    expect(work()).toMatchObject({ status: "failed", moved: 1 });
 
-  a.configure({ maxDepth: null });
-  start({ to: "a", perSecond });
-  while (work().status === "running") morgue.advance(1000);
+    a.configure({ maxDepth: null });
+    start({ to: "a", perSecond });
+    while (work().status === "running") morgue.advance(1000);
 
-  expect(work()).toMatchObject({ status: "completed", total: 104, moved: 104 });
-  expect(a.drain().sort()).toEqual(bodies.toSorted());
-});
+    expect(work()).toMatchObject({ status: "completed", total: 104, moved: 104 });
+    expect(a.drain()).toEqual(bodies);
+  },
+);
 
 test.each([
   ["in the same offer", 10],
@@ -162,4 +165,47 @@ test.each([
   const drained = (queue) => queue.drain().map((body) => body.trim());
   expect(drained(a)).toEqual(["0", "other"]);
   expect(drained(morgue)).toEqual(["1", "2", "3", "4", "5"]);
+});
+
+/** m0 and m1 are on their way to a queue that will refuse them, and m2 leads their group meanwhile. */
+function givenDoomedMove() {
+  const given = givenMorgue({});
+  const { morgue, a, start, step } = given;
+  morgue.sendAll(many(4).map((body) => ({ body, groupKey: "g" })));
+  a.configure({ maxMessageBytes: 1 });
+  start({ to: "a", perSecond: 2 });
+  morgue.advance(1000);
+  step();
+  return given;
+}
+
+test("refused messages go back to the front of their group, which still goes out one at a time", () => {
+  const { morgue, work } = givenDoomedMove();
+  morgue.send("later", { groupKey: "g" });
+  expect(work()).toMatchObject({ status: "failed", moved: 0 });
+  morgue.restart();
+
+  expect(morgue.messages().map(({ blocked }) => blocked)).toEqual([undefined, true, true, true, true]);
+  expect(morgue.drain()).toEqual([...many(4), "later"]);
+});
+
+test("refused messages go to the tail of a group whose next one has been leased meanwhile", () => {
+  const { morgue, work } = givenDoomedMove();
+  const held = morgue.receive();
+  work();
+
+  expect(morgue.receiveAll()).toEqual([]);
+  morgue.ack(held);
+  expect(morgue.drain()).toEqual(["m3", "m0", "m1"]);
+});
+
+test("a move takes a redriven message, which is behind later ones in its group", () => {
+  const { morgue, a, start, work } = givenMorgue({});
+  morgue.sendAll(many(3).map((body) => ({ body, groupKey: "g" })));
+  morgue.rejectAll();
+  morgue.redrive();
+  start({ to: "a" });
+
+  expect(work()).toMatchObject({ status: "completed", moved: 3 });
+  expect(a.drain()).toEqual(["m1", "m2", "m0"]);
 });

@@ -10,7 +10,7 @@ import { clientsOf } from "../clients.ts";
 import { closeDatabases, largestStore } from "./databases.ts";
 import { leaveOrdersOpen, writeOrders } from "./orders.ts";
 import { writeBulk, writeHooks, writeTrimmed } from "./past.ts";
-import { writeMqtt, writeSqs } from "./protocols.ts";
+import { writeMqtt, writeRefusedMove, writeSqs } from "./protocols.ts";
 
 const name = process.argv[2] ?? String(FORMAT);
 const folder = join(import.meta.dirname, "..", name);
@@ -44,6 +44,7 @@ async function fill(clients) {
   await writeHooks(clients);
   await writeOrders(clients);
   const pastAt = await writeBulk(clients);
+  await writeRefusedMove(clients);
   const sqs = await writeSqs(clients);
   const sessions = await writeMqtt(clients);
   const orders = await leaveOrdersOpen(clients);

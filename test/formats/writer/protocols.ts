@@ -42,6 +42,24 @@ export async function writeSqs({ sqs, queue, queueUrl, advance }) {
   return held;
 }
 
+/** `stuck.fifo`: a group whose head a move took, and put back when its destination refused it. */
+export async function writeRefusedMove({ sqs, queue, advance }) {
+  const client = sqs();
+  const arnOf = (name) => `arn:aws:sqs:eu-west-2:000000000000:${name}`;
+  const stuck = queue("stuck.fifo");
+  await stuck.call("PUT", "", {});
+  await queue("narrow.fifo").call("PUT", "", { maxMessageBytes: 1, deadLetterQueue: "stuck.fifo" });
+  await stuck.send(...["refused", "behind"].map((body) => ({ body, groupKey: "g" })));
+  await client.startMessageMoveTask({
+    SourceArn: arnOf("stuck.fifo"),
+    DestinationArn: arnOf("narrow.fifo"),
+    MaxNumberOfMessagesPerSecond: 1,
+  });
+  await advance(1000);
+  await untilLogged(stuck, "blocked");
+  client.destroy();
+}
+
 /** `fleet`: in each version, a stored session with QoS 2 half done both ways, an unacked packet and a backlog. */
 export async function writeMqtt({ queue, mqtt }) {
   const fleet = queue("fleet");

@@ -147,14 +147,20 @@ function purge(turn: Turn, key: DeliveryKey, by: string): void {
   leaveGroup(turn, key, delivery);
 }
 
-/** Gives the size of the message that it had to read. */
-export function restart(turn: Turn, key: DeliveryKey, { kind, by }: Pick<Job, "kind" | "by">): number {
+/** With no `place` it joins its group's tail. Gives the size of the message that it had to read. */
+export function restart(
+  turn: Turn,
+  key: DeliveryKey,
+  { kind, by }: Pick<Job, "kind" | "by">,
+  place?: Pick<Restart, "blocked" | "keepsPlace">,
+): number {
   const { state, now } = turn;
   const { last, death, groupKey } = deliveryAt(state, key);
   const { ttlMs, size = 0 } = state.message(messageOf(key)) ?? {};
   const fresh: Restart = {
     expiresAt: ttlMs === undefined ? undefined : now + ttlMs,
     blocked: blockedOnJoining(state, key, groupKey),
+    ...place,
     by,
   };
   const about = { at: now, delivery: key, prev: last, ...fresh };

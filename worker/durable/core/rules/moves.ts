@@ -9,7 +9,7 @@ import { reaches } from "../reach.ts";
 import { isRefusal, type Refusal, refuse } from "../refusals.ts";
 import type { Delivery, Move, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
-import { groupHead, leaveGroup } from "./groups.ts";
+import { groupHead, leaveGroup, regainPlace } from "./groups.ts";
 import { restart } from "./jobs.ts";
 
 /**
@@ -107,7 +107,7 @@ export function advanceMove(turn: Turn, _: AdvanceMove): undefined {
 export function takeBack(turn: Turn, key: DeliveryKey, error: string): void {
   const move = moveUnderWay(turn.state);
   if (!move || !turn.state.subscriptions.get(move.subscription)) return;
-  restart(turn, key, { kind: "redrive", by: move.by });
+  restart(turn, key, { kind: "redrive", by: move.by }, regainPlace(turn, key));
   if (move.error !== error) save(turn, { ...move, error, cursor: undefined });
 }
 
