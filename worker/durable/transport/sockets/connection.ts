@@ -54,7 +54,7 @@ const CLOSE_REASON_BYTES = 123;
 const LAST_REFUSAL_BYTES = 300;
 
 /** How long a silent socket may keep its object awake with state that is too large for its attachment. */
-const STAY_AWAKE_MS = 120_000;
+export const STAY_AWAKE_MS = 120_000;
 
 /** One socket. What it sends waits in an outbox until the commit that makes it true. */
 export abstract class Connection<A extends Attachment = Attachment> {

@@ -14,7 +14,7 @@ import { Pusher } from "./pusher.ts";
 
 const CROWDED = {
   how: "closed",
-  reason: "The queue has too many half-sent packets in memory. Try again shortly.",
+  reason: "The server has too many half-sent packets in memory. Try again shortly.",
   code: CLOSE.later,
 } as const;
 
@@ -50,12 +50,13 @@ export class Hub implements Listener {
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
   private stalled = new Set<Connection>();
-  private readonly input = new InputBudget();
+  private readonly input: InputBudget;
   private hasRevivedAll = false;
 
   constructor(private readonly services: Services) {
     ({ ctx: this.ctx, logins: this.logins, presences: this.presences } = services);
     this.engine = services.runner.engine;
+    this.input = new InputBudget(this.ctx.id.toString());
     this.engine.onEvent = (event) => this.all().size > 0 && this.pusher.observe(event);
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
     // A hibernation keeps every socket, and a restart none.
@@ -203,6 +204,7 @@ export class Hub implements Listener {
       connection.flush();
       this.input.account(connection);
     }
+    this.input.declare();
     if (this.stalled.size > 0 || this.pusher.hasMore) void this.services.runner.nextCommit();
   }
 
