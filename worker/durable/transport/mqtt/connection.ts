@@ -109,6 +109,10 @@ export class MqttConnection extends Connection<MqttAttachment> {
     return this.outflow.takerFor(subscription);
   }
 
+  override resend(): void {
+    this.outflow.resend();
+  }
+
   deadline(): { at: number; ending: MqttEnding } | undefined {
     const { identity, connectedAt, heardAt, keepaliveMs } = this.state;
     const closed = { how: "closed", code: CLOSE.refused, mqttReason: REASON.keepaliveTimeout } as const;

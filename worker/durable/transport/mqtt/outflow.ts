@@ -64,6 +64,32 @@ export class Outflow {
     this.resend();
   }
 
+  /** As far as the client has credit, and the commit has room: a whole fleet may resume at once. */
+  resend(): void {
+    const { hub, state, connection } = this;
+    const { clientId } = connection;
+    while (state.resend.length > 0 && this.hasCredit(1)) {
+      if (!hub.pusher.hasRoom) {
+        hub.pusher.defer(connection);
+        return;
+      }
+      const packetId = state.resend.shift() as number;
+      const held = heldUnder(hub.state, clientId, packetId);
+      if (!held) continue;
+      hub.pusher.spend(held.received.message.size);
+      if (held.packet.isConfirmed) {
+        state.unfinished += 1;
+        connection.acknowledge("pubrel", packetId, REASON.success);
+      } else if (
+        isStale(held.received, held.packet, hub.engine.now()) ||
+        !this.publishAgain(held.received, held.packet)
+      ) {
+        // Once it is ready again it expires, or is measured against this connection's limit, as any other is.
+        hub.run({ type: "answerPacket", clientId, packetId, answer: "released" });
+      }
+    }
+  }
+
   /** Takes a PUBACK, PUBREC or PUBCOMP. */
   answered({ type, packetId, reason, properties }: Acknowledgement): void {
     const { hub, state, connection } = this;
@@ -106,26 +132,6 @@ export class Outflow {
     const { unproven, unfinished, unfinishedBytes, client } = this.state;
     if (qos === 0) return unproven < LIMITS.inFlightBytes;
     return unfinished < client.receiveMaximum && unfinishedBytes < MAX_UNFINISHED_BYTES;
-  }
-
-  private resend(): void {
-    const { hub, state, connection } = this;
-    const { clientId } = connection;
-    while (state.resend.length > 0 && this.hasCredit(1)) {
-      const packetId = state.resend.shift() as number;
-      const held = heldUnder(hub.state, clientId, packetId);
-      if (!held) continue;
-      if (held.packet.isConfirmed) {
-        state.unfinished += 1;
-        connection.acknowledge("pubrel", packetId, REASON.success);
-      } else if (
-        isStale(held.received, held.packet, hub.engine.now()) ||
-        !this.publishAgain(held.received, held.packet)
-      ) {
-        // Once it is ready again it expires, or is measured against this connection's limit, as any other is.
-        hub.run({ type: "answerPacket", clientId, packetId, answer: "released" });
-      }
-    }
   }
 
   /** Says whether it fits this connection. */

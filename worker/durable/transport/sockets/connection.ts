@@ -116,6 +116,9 @@ export abstract class Connection<A extends Attachment = Attachment> {
     return false;
   }
 
+  /** Goes on sending what it owes from an earlier connection, once `Pusher.defer` has given it a later turn. */
+  resend(): void {}
+
   send(frame: string | Uint8Array): void {
     this.outbox.push(frame);
     this.hub.touch(this);

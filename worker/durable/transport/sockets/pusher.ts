@@ -21,6 +21,8 @@ export class Pusher {
   private readonly consumers = new Map<SubscriptionId, Set<Connection>>();
   private readonly holders = new Map<string, Connection>();
   private readonly streaming = new Set<Connection>();
+  /** Those with something to send again, for which an earlier commit had no room. */
+  private readonly deferred = new Set<Connection>();
   private stirred = new Set<SubscriptionId>();
   private removed: SubscriptionId[] = [];
   private timeouts: { holder: string; leasedAt: number }[] = [];
@@ -31,7 +33,21 @@ export class Pusher {
   constructor(private readonly hub: Hub) {}
 
   get hasMore(): boolean {
-    return this.stirred.size + this.removed.length + this.timeouts.length > 0 || this.hasMoreToStream;
+    const { stirred, deferred, removed, timeouts } = this;
+    return stirred.size + deferred.size + removed.length + timeouts.length > 0 || this.hasMoreToStream;
+  }
+
+  /** Whether the next commit may carry another message. */
+  get hasRoom(): boolean {
+    return this.bytesInCommit < STEP.messageBytes;
+  }
+
+  spend(bytes: number): void {
+    this.bytesInCommit += bytes;
+  }
+
+  defer(connection: Connection): void {
+    this.deferred.add(connection);
   }
 
   /** Makes these a connection's feeds, keeping its turn in those that it had. */
@@ -49,6 +65,7 @@ export class Pusher {
   forget(connection: Connection): void {
     this.leave(connection, connection.state.feeds);
     this.streaming.delete(connection);
+    this.deferred.delete(connection);
     if (this.holders.get(connection.holder) === connection) this.holders.delete(connection.holder);
   }
 
@@ -84,14 +101,21 @@ export class Pusher {
     for (const id of this.removed.splice(0)) {
       for (const connection of this.consumersOf(id)) connection.lostFeed(id);
     }
-    this.bytesInCommit = 0;
+    for (const connection of this.deferred) {
+      if (!this.hasRoom) break;
+      this.deferred.delete(connection);
+      hub.touch(connection);
+      connection.resend();
+      this.stir(connection);
+    }
     for (const id of isSettled ? [...this.stirred] : []) {
-      if (hub.engine.store?.isFull || this.bytesInCommit >= STEP.messageBytes) break;
+      if (hub.engine.store?.isFull || !this.hasRoom) break;
       const hasMore = this.feed(id);
       // To the back, so that one busy subscription starves no other.
       this.stirred.delete(id);
       if (hasMore) this.stirred.add(id);
     }
+    this.bytesInCommit = 0;
     this.hasMoreToStream = false;
     for (const connection of [...this.streaming]) if (connection.stream()) this.hasMoreToStream = true;
   }
@@ -111,7 +135,7 @@ export class Pusher {
     const served: Connection[] = [];
     const note = (connection: Connection, bytes: number) => {
       served.push(connection);
-      this.bytesInCommit += bytes;
+      this.spend(bytes);
       // At once, so that it is dropped with what it has taken if the rest of the push throws.
       this.hub.touch(connection);
     };
