@@ -69,6 +69,66 @@ test("a member's lease times out, and its late PUBACK acks nothing but makes roo
   expect(await queue.counts()).toMatchObject({ acked: 0, leased: 1 });
 });
 
+/** A member whose lease of the only message has timed out. */
+async function givenSlowMember(settings) {
+  const queue = await newQueue({ visibilityTimeoutMs: 5000, ...settings });
+  const member = await queue.subscriber("d", "$share/default/#", { version: 5 });
+  const { id } = (await queue.send("t", "slow")).results[0];
+  const pushed = await member.rest();
+  const timeOut = async () => {
+    await queue.advance(5000);
+    pushed.push(...(await member.rest()));
+  };
+  await timeOut();
+  const refusals = async () =>
+    (await queue.call("GET", `/messages/${id}`)).events.filter(({ type }) => type === "ack-refused");
+  return { queue, member, pushed, timeOut, refusals };
+}
+
+test("a late PUBACK shows in the message's history, once, and so does that of the lease which it interrupted", async () => {
+  const { queue, member, pushed, timeOut, refusals } = await givenSlowMember({});
+  member.ack(pushed[0], pushed[0]);
+  await member.rest();
+  expect(await refusals()).toMatchObject([{ consumer: "d" }]);
+
+  await timeOut();
+  member.ack(pushed[1]);
+  await member.rest();
+  expect(await refusals()).toHaveLength(2);
+  expect(await queue.counts()).toMatchObject({ acked: 0, leased: 1 });
+});
+
+test.each([
+  ["leased again", 4],
+  ["dead", 1],
+])("with lateAck accept, a late PUBACK completes a delivery that is %s", async (_, maxReceives) => {
+  const { queue, member, pushed } = await givenSlowMember({ lateAck: "accept", maxReceives });
+  member.ack(pushed[0]);
+
+  expect(await member.rest()).toEqual([]);
+  expect(await queue.counts()).toMatchObject({ acked: 1, leased: 0, dead: 0 });
+});
+
+test("a late PUBACK that refuses neither acks nor nacks", async () => {
+  const { queue, member, pushed } = await givenSlowMember({ lateAck: "accept" });
+  member.send({ cmd: "puback", messageId: pushed[0].messageId, reasonCode: 0x80 });
+  await member.rest();
+
+  expect(await queue.counts()).toMatchObject({ acked: 0, nacked: 0, leased: 1 });
+});
+
+test("a member can ack the latest 100 leases that timed out", async () => {
+  const queue = await newQueue({ visibilityTimeoutMs: 5000, lateAck: "accept", maxReceives: 1, maxInFlight: 200 });
+  const member = await queue.subscriber("d", "$share/default/#");
+  await queue.send("t", ...many(103));
+  const pushed = await member.rest();
+  await queue.advance(5000);
+  member.ack(...pushed);
+  await member.rest();
+
+  expect(await queue.counts()).toMatchObject({ acked: 100, dead: 3 });
+});
+
 test("a PUBACK that refuses is a nack, with its reason string as the error", async () => {
   const queue = await newQueue({ maxReceives: 2 });
   const member = await queue.subscriber("d", "$share/default/#", { version: 5 });

@@ -1,3 +1,4 @@
+import type { Event } from "../events.ts";
 import { exchangeKey, prefixOf } from "../indexes.ts";
 import type { DeliveryKey } from "../keys.ts";
 import { deliveryAt } from "../lookups.ts";
@@ -87,6 +88,21 @@ export function answerPacket(turn: Turn, { clientId, packetId, answer }: AnswerP
 
 function deliveryUnder(state: State, clientId: string, packetId: number): DeliveryKey | undefined {
   return state.holds.get(prefixOf(sessionName(clientId)) + packetId)?.delivery;
+}
+
+/**
+ * The packet id and the receipt of the lease that ran at `position` in a delivery's history. The state forgets the
+ * id with the lease, and a late answer names nothing else.
+ */
+export function packetLeasedAt(
+  eventAt: (seq: number) => Event | undefined,
+  position: number,
+): { packetId: number; receipt: string } | undefined {
+  let event = eventAt(position);
+  // The late acks of earlier leases may lie between.
+  while (event && event.type !== "received" && "prev" in event) event = eventAt(event.prev);
+  if (event?.type !== "received" || !event.hold?.packet) return undefined;
+  return { packetId: event.hold.packet.id, receipt: receiptFor(event.delivery, event.token) };
 }
 
 /** What a packet id stands for, so that it can be sent again. That costs no attempt. */

@@ -31,6 +31,8 @@ export interface Taker {
   /** Instead of the subscription's. */
   maxInFlight?: number;
   visibilityTimeoutMs?: number;
+  /** By packet id, the leases that are over and that it may yet answer. */
+  lapsed?: ReadonlyMap<number, unknown>;
   terms(received: Received, atMostOnce: boolean): Terms;
   /** With no hold, it has been acked already. */
   take(received: Received, bytes: number, hold: Hold | undefined): void;
@@ -129,7 +131,7 @@ function offer(
   }
 
   const isAcked = atMostOnce || qos === 0;
-  const packet = qos ? { id: freePacketId(state, taker.holder), qos } : undefined;
+  const packet = qos ? { id: freePacketId(state, taker), qos } : undefined;
   const hold = isAcked ? undefined : { holder: taker.holder, bytes, packet };
   grantLease(turn, lease, taker.consumer, isAcked, hold);
   taker.take(lease.received, bytes, hold);
@@ -140,10 +142,10 @@ function offer(
   return true;
 }
 
-/** Ids follow the log, so one whose lease has ended is not used again soon, and a late answer to it hits nothing. */
-function freePacketId(state: State, holder: string): number {
+/** Ids follow the log, so one whose lease has ended is not used again soon, and a late answer hits no other. */
+function freePacketId(state: State, { holder, lapsed }: Taker): number {
   let id = (state.head.seq % PACKET_IDS) + 1;
-  while (state.holds.get(prefixOf(holder) + id)) id = (id % PACKET_IDS) + 1;
+  while (state.holds.get(prefixOf(holder) + id) || lapsed?.has(id)) id = (id % PACKET_IDS) + 1;
   return id;
 }
 

@@ -26,6 +26,8 @@ export interface MqttAttachment extends Attachment {
   unfinishedBytes: number;
   /** Packet ids of the session's that are still to be sent again, once the client has room. */
   resend: number[];
+  /** By packet id, the receipts of its latest leases that timed out unanswered, so that a late PUBACK is a late ack. */
+  lapsed?: Map<number, string>;
   /** Bytes sent at QoS 0 that it is not known to have read, and how many of them the probe that is out covers. */
   unproven: number;
   probed: number;

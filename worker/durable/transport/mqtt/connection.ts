@@ -4,7 +4,7 @@ import { LIMITS } from "../../core/limits.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { goOffline } from "../sockets/absences.ts";
-import { CLOSE, Connection, type Ending } from "../sockets/connection.ts";
+import { CLOSE, Connection, type Ending, type EventAt } from "../sockets/connection.ts";
 import type { MqttAttachment } from "./attachment.ts";
 import { decode } from "./codec/decode.ts";
 import { encode } from "./codec/encode.ts";
@@ -111,6 +111,12 @@ export class MqttConnection extends Connection<MqttAttachment> {
 
   override resend(): void {
     this.outflow.resend();
+  }
+
+  override timedOut(position: number, eventAt: EventAt): void {
+    // First, so that it is dropped if the log cannot be read.
+    this.hub.touch(this);
+    this.outflow.timedOut(position, eventAt);
   }
 
   deadline(): { at: number; ending: MqttEnding } | undefined {

@@ -3,12 +3,13 @@ import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { grantsFor } from "../../core/lookups.ts";
 import { must } from "../../core/maps.ts";
-import { type AnswerPacket, heldUnder, isStale } from "../../core/rules/exchanges.ts";
+import { type AnswerPacket, heldUnder, isStale, packetLeasedAt } from "../../core/rules/exchanges.ts";
 import { holdsOf, PACKET_IDS, type Taker } from "../../core/rules/push.ts";
 import type { Received } from "../../core/rules/receive.ts";
 import { sessionOf } from "../../core/rules/sessions.ts";
 import type { Hold } from "../../core/state.ts";
 import type { Grant } from "../../core/subscription.ts";
+import type { EventAt } from "../sockets/connection.ts";
 import type { Hub } from "../sockets/hub.ts";
 import type { MqttAttachment } from "./attachment.ts";
 import { encodedLength } from "./codec/encode.ts";
@@ -24,6 +25,9 @@ const PROBE = { packetId: PACKET_IDS + 1, everyBytes: LIMITS.inFlightBytes / 4 }
 
 /** The core bounds running leases. This also counts those that timed out while the client read nothing. */
 const MAX_UNFINISHED_BYTES = 4 * LIMITS.inFlightBytes;
+
+/** They are kept in the attachment, at some 40 bytes each. */
+const MAX_LAPSED = 100;
 
 /** What one client is sent, and how much more it may be. */
 export class Outflow {
@@ -46,6 +50,7 @@ export class Outflow {
       consumer: connection.clientId,
       holder: connection.holder,
       maxBytes: state.client.maxPacketBytes,
+      lapsed: state.lapsed,
       terms: (received, atMostOnce) => {
         const grants = session ? grantsFor(session, subscription, received.message.topic) : [];
         if (grants.length === 0) return { kind: subscription === session?.id ? "unwanted" : "later" };
@@ -90,6 +95,14 @@ export class Outflow {
     }
   }
 
+  timedOut(position: number, eventAt: EventAt): void {
+    const leased = packetLeasedAt(eventAt, position);
+    if (!leased) return;
+    const lapsed = this.state.lapsed ?? new Map<number, string>();
+    this.state.lapsed = lapsed.set(leased.packetId, leased.receipt);
+    if (lapsed.size > MAX_LAPSED) lapsed.delete(lapsed.keys().next().value as number);
+  }
+
   /** Takes a PUBACK, PUBREC or PUBCOMP. */
   answered({ type, packetId, reason, properties }: Acknowledgement): void {
     const { hub, state, connection } = this;
@@ -109,6 +122,12 @@ export class Outflow {
     if (answer === "confirmed") {
       connection.acknowledge("pubrel", packetId, wasHeld ? REASON.success : REASON.packetIdNotFound);
       return;
+    }
+    // Looked up only now, since the command above may be what timed it out.
+    const receipt = state.lapsed?.get(packetId);
+    if (receipt !== undefined) {
+      state.lapsed?.delete(packetId);
+      if (!wasHeld && answer === "acked") hub.run({ type: "ack", receipts: [receipt] });
     }
     // Only what this connection was sent makes room. An answer to no lease is either late, or a repeat.
     if (wasHeld ? !state.resend.includes(packetId) : this.hasOutlivedLeases()) this.finishOne();

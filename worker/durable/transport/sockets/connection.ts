@@ -1,4 +1,5 @@
 import type { Identity } from "../../../wire/access.ts";
+import type { Event } from "../../core/events.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { must } from "../../core/maps.ts";
 import { cutToBytes } from "../../core/message.ts";
@@ -7,6 +8,8 @@ import type { Taker } from "../../core/rules/push.ts";
 import type { Hub } from "./hub.ts";
 
 export type Protocol = "json" | "mqtt";
+
+export type EventAt = (seq: number) => Event | undefined;
 
 /** What a socket remembers while its object hibernates. New objects meet old ones, so fields may only be added. */
 export interface Attachment {
@@ -118,6 +121,9 @@ export abstract class Connection<A extends Attachment = Attachment> {
 
   /** Goes on sending what it owes from an earlier connection, once `Pusher.defer` has given it a later turn. */
   resend(): void {}
+
+  /** A lease of its own has run out, whose last event lies at `position`. It must not run a command. */
+  timedOut(_position: number, _eventAt: EventAt): void {}
 
   send(frame: string | Uint8Array): void {
     this.outbox.push(frame);

@@ -3,7 +3,7 @@ import { type SubscriptionId, subscriptionOf } from "../../core/keys.ts";
 import { STEP } from "../../core/limits.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { BEHIND } from "../../engine.ts";
-import { CLOSE, type Connection } from "./connection.ts";
+import { CLOSE, type Connection, type EventAt } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 
 const SILENT = {
@@ -26,6 +26,8 @@ export class Pusher {
   private stirred = new Set<SubscriptionId>();
   private removed: SubscriptionId[] = [];
   private timeouts: { holder: string; leasedAt: number }[] = [];
+  /** Leases that time out together were mostly taken together, so one commit's timeouts share the rows they read. */
+  private eventAt: EventAt | undefined;
   private hasMoreToStream = false;
   /** Each consumer is sent a copy of its own, so one large broadcast has to be spread over many commits. */
   private bytesInCommit = 0;
@@ -85,13 +87,14 @@ export class Pusher {
     else if (event.type === "unsubscribed") this.removed.push(event.subscription);
     else if ("subscription" in event) stir(event.subscription);
     else if ("delivery" in event && event.type !== "received") stir(subscriptionOf(event.delivery));
-    if (event.type === "timed-out" && event.holder) this.timeouts.push({ holder: event.holder, leasedAt: event.prev });
+    if (event.type === "timed-out" && event.holder) this.timedOut(event.holder, event.prev);
   }
 
   push(): void {
     const { hub } = this;
     // A lease that has just run out may show its holder to be gone, and that one must not be given it again.
     const isSettled = this.stirred.size === 0 || hub.engine.settle();
+    this.eventAt = undefined;
     for (const { holder, leasedAt } of this.timeouts.splice(0)) {
       const connection = this.holders.get(holder);
       if (connection?.isSilentSince(leasedAt)) hub.end(connection, SILENT);
@@ -125,6 +128,13 @@ export class Pusher {
     this.stirred = new Set(this.consumers.keys());
     this.removed = [];
     this.timeouts = [];
+    this.eventAt = undefined;
+  }
+
+  private timedOut(holder: string, leasedAt: number): void {
+    this.timeouts.push({ holder, leasedAt });
+    this.eventAt ??= this.hub.engine.store?.log.reader();
+    if (this.eventAt) this.holders.get(holder)?.timedOut(leasedAt, this.eventAt);
   }
 
   /** Says whether there is more to do there. */
