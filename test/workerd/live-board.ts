@@ -24,10 +24,8 @@ export async function openBoard(object, ctx, clientId, keepaliveSeconds = 0) {
   const say = (first, rest) => object.webSocketMessage(socket, packet(first, rest));
   const login = [clientId, "any", env.FOLDQ_ADMIN_TOKEN].flatMap(text);
   return {
-    socket,
     sent,
     connect: () => say(0x10, [...text("MQTT"), 4, PASSWORD_LOGIN, 0, keepaliveSeconds, ...login]),
     subscribe: (filter) => say(0x82, [0, 1, ...text(filter), 1]),
-    ping: () => say(0xc0, []),
   };
 }

@@ -29,8 +29,15 @@ export interface Attachment {
   /** The last thing that it was refused without being disconnected, where its client may not show that. */
   lastRefusal?: string;
   isOnlooker?: boolean;
+  /** Kept for the whole queue, by any one of its sockets. */
+  findings?: Findings;
   /** A closing socket stays in the runtime's list, and its close event may come much later. */
   isOver?: true;
+}
+
+/** What the latest sweep of the sockets found. */
+export interface Findings {
+  loggedIn: number;
 }
 
 export const CLOSE = {

@@ -11,6 +11,7 @@ import { InputBudget } from "./input-budget.ts";
 import type { Logins } from "./logins.ts";
 import type { Presences } from "./presences.ts";
 import { Pusher } from "./pusher.ts";
+import { Sweeper } from "./sweeper.ts";
 
 const CROWDED = {
   how: "closed",
@@ -20,9 +21,6 @@ const CROWDED = {
 
 const REVOKED = { how: "silenced", reason: "Its key was revoked.", code: CLOSE.refused } as const;
 const DELETED = { how: "silenced", reason: "Its queue was deleted.", code: CLOSE.normal } as const;
-
-/** Lets one alarm serve all the deadlines that lie close together. */
-const SWEEP_SLACK_MS = 100;
 
 export interface Services {
   ctx: DurableObjectState;
@@ -50,12 +48,14 @@ export class Hub implements Listener {
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
   private stalled = new Set<Connection>();
+  private readonly sweeper: Sweeper;
   private readonly input: InputBudget;
   private hasRevivedAll = false;
 
   constructor(private readonly services: Services) {
     ({ ctx: this.ctx, logins: this.logins, presences: this.presences } = services);
     this.engine = services.runner.engine;
+    this.sweeper = new Sweeper(this, services.alarm);
     this.input = new InputBudget(this.ctx.id.toString());
     this.engine.onEvent = (event) => this.all().size > 0 && this.pusher.observe(event);
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
@@ -88,7 +88,7 @@ export class Hub implements Listener {
     const connection = this.services.connect(this, socket, attachment);
     this.connections.set(socket, connection);
     connection.save();
-    this.watch(connection);
+    this.sweeper.watch(connection);
     return connection;
   }
 
@@ -99,7 +99,8 @@ export class Hub implements Listener {
     Object.assign(connection.state, { identity: { ...identity, queues: [] }, name });
     this.enrol(connection);
     this.touch(connection);
-    this.watch(connection);
+    this.sweeper.forget();
+    this.sweeper.watch(connection);
   }
 
   async message(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
@@ -175,16 +176,8 @@ export class Hub implements Listener {
     this.endAll(() => true, DELETED);
   }
 
-  /** Drops those that have been silent for too long, and has the alarm ring for the next. */
   sweep(): void {
-    this.presences.doubt();
-    for (const connection of [...this.all().values()]) {
-      const deadline = connection.deadline();
-      if (deadline && deadline.at <= Date.now()) this.attempt(() => this.end(connection, deadline.ending));
-    }
-    const deadlines = [...this.connections.values()].map((connection) => connection.deadline()?.at ?? Infinity);
-    const next = deadlines.reduce((least, at) => Math.min(least, at), Infinity);
-    if (next !== Infinity) this.services.alarm.cover(next + SWEEP_SLACK_MS);
+    this.sweeper.sweep();
   }
 
   committing(): void {
@@ -220,6 +213,7 @@ export class Hub implements Listener {
     }
     this.touched.clear();
     this.presences.doubt();
+    this.sweeper.forget();
     this.pusher.reset();
   }
 
@@ -267,10 +261,5 @@ export class Hub implements Listener {
     const namesakes = this.named.get(key);
     namesakes?.delete(connection);
     if (namesakes?.size === 0) this.named.delete(key);
-  }
-
-  private watch(connection: Connection): void {
-    const deadline = connection.deadline();
-    if (deadline) this.services.alarm.cover(deadline.at);
   }
 }

@@ -1,0 +1,79 @@
+import type { Alarm } from "../../alarm.ts";
+import type { Connection, Findings } from "./connection.ts";
+import type { Hub } from "./hub.ts";
+
+/** Lets one alarm serve all the deadlines that lie close together. */
+const SLACK_MS = 100;
+
+/**
+ * Finds the sockets that have fallen silent or vanished. Most sweeps find nothing and come after a hibernation, so
+ * each leaves its findings for the next in one socket's attachment, where they cost no row.
+ */
+export class Sweeper {
+  private bearer: Connection | undefined;
+  private hasSoughtBearer = false;
+
+  constructor(
+    private readonly hub: Hub,
+    private readonly alarm: Alarm,
+  ) {}
+
+  watch(connection: Connection): void {
+    const deadline = connection.deadline();
+    if (deadline) this.alarm.cover(deadline.at);
+  }
+
+  /** Drops those that have been silent for too long, and has the alarm ring for the next. */
+  sweep(): void {
+    this.dropSilent();
+    this.countLoggedIn();
+    this.watchAll();
+  }
+
+  /** The findings no longer hold, after a login or a failed commit. */
+  forget(): void {
+    if (!this.findings || !this.bearer) return;
+    this.bearer.state.findings = undefined;
+    this.bearer.save();
+  }
+
+  private get findings(): Findings | undefined {
+    if (!this.hasSoughtBearer) this.bearer = this.connections().find(({ state }) => state.findings);
+    this.hasSoughtBearer = true;
+    return this.bearer?.state.findings;
+  }
+
+  private keep(findings: Findings): void {
+    this.forget();
+    // Saving one with a large half-sent packet would give it more time.
+    this.bearer = this.connections().find(({ bufferedBytes }) => bufferedBytes === 0);
+    if (!this.bearer) return;
+    this.bearer.state.findings = findings;
+    this.bearer.save();
+  }
+
+  private dropSilent(): void {
+    const { hub } = this;
+    for (const connection of this.connections()) {
+      const deadline = connection.deadline();
+      if (deadline && deadline.at <= Date.now()) hub.attempt(() => hub.end(connection, deadline.ending));
+    }
+  }
+
+  /** Close events can be lost. But with no login since the last count, the same number means the same sockets. */
+  private countLoggedIn(): void {
+    const loggedIn = this.connections().filter(({ state }) => state.identity).length;
+    if (loggedIn === this.findings?.loggedIn) return;
+    this.hub.presences.doubt();
+    this.keep({ loggedIn });
+  }
+
+  private watchAll(): void {
+    const next = this.connections().reduce((least, each) => Math.min(least, each.deadline()?.at ?? Infinity), Infinity);
+    if (next !== Infinity) this.alarm.cover(next + SLACK_MS);
+  }
+
+  private connections(): Connection[] {
+    return [...this.hub.all().values()];
+  }
+}
