@@ -51,6 +51,31 @@ test("a keepalive alarm after a send reads no more than any wake, and so not who
     expect(rows).toBe(fleet.object.meter.rowsRead);
   }));
 
+test("on an idle queue it reads no row at all", () =>
+  withFleet(async (fleet) => {
+    expect([await fleet.ring(), await fleet.ring()]).toEqual([0, 0]);
+  }));
+
+test("a timer that lies behind several of them still rings on time", () =>
+  withFleet(async (fleet) => {
+    const dueAt = Date.now() + 400_000;
+    await (await fleet.wake()).run({ type: "send", caller, messages: [{ body: "m", delayMs: 400_000 }] });
+    const rows = [];
+    while (Date.now() < dueAt) rows.push(await fleet.ring());
+
+    expect(rows).toContain(0);
+    expect(Date.now()).toBe(dueAt);
+    expect(fleet.object.engine.state.head.counts).toMatchObject({ delayed: 0, ready: 1 });
+  }));
+
+test("it still drops those that have fallen silent", () =>
+  withFleet(async (fleet) => {
+    vi.setSystemTime(Date.now() + 90_000);
+    await (await fleet.wake()).alarm();
+
+    expect(fleet.object.hub.presences.online()).toEqual([]);
+  }));
+
 test.each([
   ["alone", []],
   ["though another has logged in since", ["newcomer"]],

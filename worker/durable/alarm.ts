@@ -12,6 +12,11 @@ export class Alarm {
 
   constructor(private readonly meter: Meter) {}
 
+  /** Null if it is not set. */
+  get ringsAt(): number | null {
+    return this.armedAt;
+  }
+
   async load(): Promise<void> {
     this.armedAt = await this.meter.storage.getAlarm();
   }

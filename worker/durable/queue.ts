@@ -136,8 +136,7 @@ export class QueueObject extends DurableObject<Env> {
 
   override async alarm(): Promise<void> {
     this.alarms.clear();
-    this.hub.sweep();
-    await this.upkeep.catchUp(STEPS_PER_ALARM);
+    await this.hub.sweeper.ring(() => this.upkeep.catchUp(STEPS_PER_ALARM));
   }
 
   override webSocketMessage(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {

@@ -38,6 +38,8 @@ export interface Attachment {
 /** What the latest sweep of the sockets found. */
 export interface Findings {
   loggedIn: number;
+  /** No chore is due before this. Any commit withdraws it. */
+  idleUntil?: number;
 }
 
 export const CLOSE = {

@@ -48,7 +48,7 @@ export class Hub implements Listener {
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
   private stalled = new Set<Connection>();
-  private readonly sweeper: Sweeper;
+  readonly sweeper: Sweeper;
   private readonly input: InputBudget;
   private hasRevivedAll = false;
 
@@ -176,10 +176,6 @@ export class Hub implements Listener {
     this.endAll(() => true, DELETED);
   }
 
-  sweep(): void {
-    this.sweeper.sweep();
-  }
-
   committing(): void {
     this.all();
     const stalled = this.stalled;
@@ -191,6 +187,7 @@ export class Hub implements Listener {
   committed(): void {
     // In the turn of the commit, and so stored with it.
     this.presences.flush();
+    this.sweeper.committed();
     const touched = this.touched;
     this.touched = new Set();
     for (const connection of touched) {

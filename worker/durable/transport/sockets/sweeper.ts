@@ -23,11 +23,26 @@ export class Sweeper {
     if (deadline) this.alarm.cover(deadline.at);
   }
 
-  /** Drops those that have been silent for too long, and has the alarm ring for the next. */
-  sweep(): void {
+  /** The alarm has rung. `doChores` loads the state and sets the alarm for the next chore, which may be known already. */
+  async ring(doChores: () => Promise<unknown>): Promise<void> {
     this.dropSilent();
     this.countLoggedIn();
+    const idleUntil = this.findings?.idleUntil ?? 0;
+    if (idleUntil <= Date.now()) {
+      await doChores();
+      // Read before the sockets' deadlines move it earlier.
+      if (this.findings) this.keep({ ...this.findings, idleUntil: this.alarm.ringsAt ?? Infinity });
+    } else if (idleUntil !== Infinity) {
+      this.alarm.cover(idleUntil);
+    }
     this.watchAll();
+  }
+
+  committed(): void {
+    const { findings } = this;
+    if (findings?.idleUntil === undefined) return;
+    findings.idleUntil = undefined;
+    this.bearer?.save();
   }
 
   /** The findings no longer hold, after a login or a failed commit. */
