@@ -164,3 +164,18 @@ test("a DISCONNECT may ask for the will", async () => {
 
   expect(bodiesOf(await queue.stored())).toEqual(["gone"]);
 });
+
+test.each(["away", "connected"])(
+  "a client whose endless session is deleted while it is %s is forgotten after a week",
+  async (state) => {
+    const queue = await newQueue();
+    await (await queue.subscriber("kept", "t", { stored: true })).disconnect();
+    const client = await queue.subscriber("d", "t", { stored: true });
+    if (state === "away") await client.disconnect();
+    await queue.call("DELETE", "/subscriptions/mqtt:d");
+    await client.closed;
+    await queue.advance(8 * 86_400_000);
+
+    expect((await queue.call("GET", "/consumers")).consumers).toMatchObject([{ name: "kept" }]);
+  },
+);

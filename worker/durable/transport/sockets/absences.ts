@@ -1,6 +1,9 @@
 import { Buffer } from "node:buffer";
 import { asBody } from "../../../wire/messages.ts";
+import type { SubscriptionId } from "../../core/keys.ts";
 import { isRefusal } from "../../core/refusals.ts";
+import { sessionOf } from "../../core/rules/sessions.ts";
+import { NAMESPACE } from "../../core/rules/subscriptions.ts";
 import type { Runner } from "../../runner.ts";
 import type { Chore } from "../../upkeep.ts";
 import type { Ending } from "./connection.ts";
@@ -36,7 +39,8 @@ export function followUp(hub: Hub, before: Presence, endSession = false): Presen
   const now = hub.engine.now();
   const presence = { ...before };
   const { will, name: clientId } = presence;
-  const ends = endSession || sessionEndsAt(presence) <= now;
+  const wasDeleted = presence.sessionExpiryMs !== undefined && !sessionOf(hub.state, clientId);
+  const ends = endSession || wasDeleted || sessionEndsAt(presence) <= now;
   if (ends) {
     hub.run({ type: "closeSession", clientId, end: true });
     presence.sessionExpiryMs = undefined;
@@ -53,6 +57,14 @@ export function followUp(hub: Hub, before: Presence, endSession = false): Presen
   if (forgetAt(presence) <= now) hub.presences.delete(presence);
   else hub.presences.put(presence);
   return presence;
+}
+
+/** A session can be deleted through the API while its client is away, and then nothing else would be due for it. */
+export function followRemoval(hub: Hub, subscription: SubscriptionId): void {
+  const name = hub.state.removedSubscriptions.get(subscription)?.name;
+  if (!name?.startsWith(NAMESPACE.session)) return;
+  const presence = hub.presences.get("mqtt", name.slice(NAMESPACE.session.length));
+  if (presence && !presence.isOnline && presence.sessionExpiryMs !== undefined) followUp(hub, presence);
 }
 
 export class Absences implements Chore {

@@ -1,11 +1,13 @@
 import type { Identity } from "../../../wire/access.ts";
 import type { Alarm } from "../../alarm.ts";
 import type { Command, Reply } from "../../core/decide.ts";
+import type { SubscriptionId } from "../../core/keys.ts";
 import { must } from "../../core/maps.ts";
 import type { Refusal } from "../../core/refusals.ts";
 import type { State } from "../../core/state.ts";
 import { BEHIND, type Engine } from "../../engine.ts";
 import type { Listener, Runner } from "../../runner.ts";
+import { followRemoval } from "./absences.ts";
 import { type Attachment, CLOSE, type Connection, type Ending, type Protocol } from "./connection.ts";
 import { InputBudget } from "./input-budget.ts";
 import type { Logins } from "./logins.ts";
@@ -47,6 +49,8 @@ export class Hub implements Listener {
   private readonly ended = new WeakSet<WebSocket>();
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
+  /** The subscriptions deleted since the last commit. */
+  private removed: SubscriptionId[] = [];
   private stalled = new Set<Connection>();
   readonly sweeper: Sweeper;
   private readonly input: InputBudget;
@@ -57,7 +61,10 @@ export class Hub implements Listener {
     this.engine = services.runner.engine;
     this.sweeper = new Sweeper(this, services.alarm);
     this.input = new InputBudget(this.ctx.id.toString());
-    this.engine.onEvent = (event) => this.all().size > 0 && this.pusher.observe(event);
+    this.engine.onEvent = (event) => {
+      if (event.type === "unsubscribed") this.removed.push(event.subscription);
+      if (this.all().size > 0) this.pusher.observe(event);
+    };
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
     // A hibernation keeps every socket, and a restart none.
     if (this.ctx.getWebSockets().length === 0) this.presences.doubt();
@@ -173,6 +180,7 @@ export class Hub implements Listener {
   /** The queue has been deleted. */
   erased(): void {
     this.presences.erased();
+    this.removed = [];
     this.endAll(() => true, DELETED);
   }
 
@@ -181,6 +189,7 @@ export class Hub implements Listener {
     const stalled = this.stalled;
     this.stalled = new Set();
     for (const connection of stalled) this.step(connection);
+    for (let id = this.removed.pop(); id !== undefined; id = this.removed.pop()) followRemoval(this, id);
     this.pusher.push();
   }
 
@@ -195,12 +204,13 @@ export class Hub implements Listener {
       this.input.account(connection);
     }
     this.input.declare();
-    if (this.stalled.size > 0 || this.pusher.hasMore) void this.services.runner.nextCommit();
+    if (this.stalled.size > 0 || this.removed.length > 0 || this.pusher.hasMore) void this.services.runner.nextCommit();
   }
 
   /** Whoever had a part in the lost commit is disconnected, and finds the truth on reconnecting. */
   failed({ error }: Refusal): void {
     this.presences.discard();
+    this.removed = [];
     const affected = [...this.touched, ...this.stalled];
     this.touched = new Set();
     for (const connection of affected) {
