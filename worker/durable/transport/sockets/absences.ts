@@ -16,6 +16,12 @@ const PER_STEP = 200;
 
 const TAKEOVERS_KEPT = 5;
 
+/**
+ * Two devices with one name take it back within their reconnect delay, which is 10 s in esp-mqtt. A connection that
+ * had been silent for longer is more likely the newcomer's own, from before it slept.
+ */
+const RIVAL_HEARD_WITHIN_MS = 15_000;
+
 export const VANISHED = {
   how: "lost",
   reason: "The connection ended unseen, as it does when the server restarts.",
@@ -23,13 +29,14 @@ export const VANISHED = {
 
 export function goOffline(hub: Hub, presence: Presence, { how, reason }: Pick<Ending, "how" | "reason">): Presence {
   const now = hub.engine.now();
-  const { protocol, name, takeovers = [] } = presence;
+  const { protocol, name, lastSeenAt, takeovers = [] } = presence;
+  const hasRival = how === "taken-over" && now - lastSeenAt <= RIVAL_HEARD_WITHIN_MS;
   if (protocol === "mqtt") hub.run({ type: "closeSession", clientId: name, end: false });
   return followUp(hub, {
     ...presence,
     isOnline: false,
     lastDisconnect: { reason, at: now },
-    takeovers: how === "taken-over" ? [...takeovers, now].slice(-TAKEOVERS_KEPT) : presence.takeovers,
+    takeovers: hasRival ? [...takeovers, now].slice(-TAKEOVERS_KEPT) : presence.takeovers,
     will: how === "silenced" ? undefined : presence.will,
   });
 }

@@ -19,7 +19,7 @@ export interface Presence {
   isOnline: boolean;
   lastSeenAt: number;
   lastDisconnect?: { reason: string; at: number };
-  /** When its id was taken over lately. */
+  /** When its id was lately taken from a connection that seemed alive. */
   takeovers?: number[];
   /** How long its MQTT session outlives a connection: null is for ever, and undefined is no session. */
   sessionExpiryMs?: number | null;
