@@ -23,3 +23,13 @@ test("a packet id that may yet be answered late is not used again", () => {
 
   expect(pushOne(givenQueue(), { qos: 1, lapsed: new Map([[id, "receipt"]]) }).packet.id).toBe(id + 1);
 });
+
+test.each([
+  ["at most once", { guarantee: "at-most-once" }, undefined],
+  ["at QoS 0", {}, 0],
+])("a push %s logs a lease of no length", (_, settings, qos) => {
+  const queue = givenQueue(settings);
+  pushOne(queue, { qos });
+
+  expect(queue.events({ types: ["received"] })).toMatchObject([{ at: queue.now, leaseExpiresAt: queue.now }]);
+});

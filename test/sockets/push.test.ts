@@ -89,7 +89,9 @@ test("at most once, a push is the ack, and maxInFlight holds nothing back", asyn
   const socket = await server.consumer(queue, { maxInFlight: 1 });
   await queue.send(...many(5));
 
-  expect(bodiesOf(await socket.take(5))).toEqual(many(5));
+  const messages = await socket.take(5);
+  expect(bodiesOf(messages)).toEqual(many(5));
+  expect(messages[0].leaseExpiresAt).toBe(messages[0].receivedAt);
   await socket.close();
   expect(await queue.counts()).toMatchObject({ acked: 5, ready: 0, leased: 0 });
 });

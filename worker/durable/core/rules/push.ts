@@ -108,14 +108,15 @@ function offer(
   const hasRoom = seat.held < (taker.maxInFlight ?? policy.maxInFlight) && seat.bytes < LIMITS.inFlightBytes;
   if (!hasRoom || allowance(state, subscription.id, taker.consumer) === 0) return false;
 
+  const atMostOnce = policy.guarantee === "at-most-once";
   // A session is sent a message again only when it reconnects, so its leases have no deadline.
-  const forMs = Math.max(LIMITS.leastPushedLeaseMs, taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
+  const wantedMs = taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs;
+  const forMs = atMostOnce ? 0 : Math.max(LIMITS.leastPushedLeaseMs, wantedMs);
   const lease = prepareLease(state, key, turn.token(), now, subscription.grants ? undefined : now + forMs);
   if (lease === undefined) {
     setAsideDamaged(turn, key);
     return true;
   }
-  const atMostOnce = policy.guarantee === "at-most-once";
   const terms = taker.terms(lease.received, atMostOnce);
   if (terms.kind === "later") return false;
   if (terms.kind === "unwanted") {
@@ -131,6 +132,8 @@ function offer(
   }
 
   const isAcked = atMostOnce || qos === 0;
+  // Only the terms show that it goes at QoS 0, where the lease also ends as it begins.
+  if (qos === 0 && !subscription.grants) lease.received.leaseExpiresAt = now;
   const packet = qos ? { id: freePacketId(state, taker), qos } : undefined;
   const hold = isAcked ? undefined : { holder: taker.holder, bytes, packet };
   grantLease(turn, lease, taker.consumer, isAcked, hold);
