@@ -190,7 +190,7 @@ export class JsonConnection extends Connection<JsonAttachment> {
   /** Notes that it no longer goes by a name, which other sockets may share. */
   leaveName(name: string, ending: Pick<Ending, "how" | "reason">): void {
     const { hub } = this;
-    const isOnline = hub.withName("json", name).length > 0;
+    const isOnline = hub.register.withName("json", name).length > 0;
     const known = { ...hub.presences.get("json", name), name, protocol: "json", isOnline } as const;
     const presence = goOffline(hub, { ...known, lastSeenAt: hub.queueTimeOf(this.heardAt) }, ending);
     if (isOnline) hub.presences.put({ ...presence, isOnline });

@@ -113,7 +113,7 @@ function admit(hub: Hub, connection: MqttConnection, packet: Connect, identity: 
     reason: "Another connection took its client id.",
     code: CLOSE.refused,
   } as const;
-  for (const older of hub.withName("mqtt", clientId)) hub.end(older, takenOver);
+  for (const older of hub.register.withName("mqtt", clientId)) hub.end(older, takenOver);
   let known = hub.presences.get("mqtt", clientId);
   if (known?.isOnline) known = goOffline(hub, known, VANISHED);
   if (known) known = followUp(hub, known, packet.cleanStart);

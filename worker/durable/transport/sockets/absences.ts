@@ -103,7 +103,8 @@ export class Absences implements Chore {
   private vanished(): Presence[] {
     const { hub } = this;
     return hub.presences.online().flatMap(({ protocol, name }) => {
-      const presence = hub.withName(protocol, name).length === 0 ? hub.presences.get(protocol, name) : undefined;
+      const presence =
+        hub.register.withName(protocol, name).length === 0 ? hub.presences.get(protocol, name) : undefined;
       return presence?.isOnline ? presence : [];
     });
   }

@@ -57,9 +57,11 @@ const sortKey = (key: string) => Buffer.from(key).toString("latin1");
 
 /** Everyone known from the table of presences, the open sockets and the recent receives over HTTP. */
 export function listConsumers(hub: Hub, pollers: Pollers, { caller, after, limit }: ListConsumers): Consumers {
-  const connected = [...hub.all().values()].flatMap(({ state: { name, protocol }, isOnlooker }) =>
-    name === undefined || isOnlooker ? [] : { name, protocol },
-  );
+  const connected = hub.register
+    .all()
+    .flatMap(({ state: { name, protocol }, isOnlooker }) =>
+      name === undefined || isOnlooker ? [] : { name, protocol },
+    );
   const polling = pollers.names().map((name) => ({ name, protocol: "http" as const }));
   const everyone = [...hub.presences.page(after, limit + 1), ...connected, ...polling];
   const ordered = [...new Map<string, Who>(everyone.map((who) => [sortKey(keyOf(who)), who]))]
@@ -83,7 +85,7 @@ export function listConsumers(hub: Hub, pollers: Pollers, { caller, after, limit
 /** Who would take a subscription's next delivery: its webhook, its sockets, and those that have polled it lately. */
 export function consumerNames(hub: Hub, pollers: Pollers, { id, name, webhook }: Subscription): string[] {
   // After a wake, the pusher knows a socket only once its attachment has been read.
-  hub.all();
+  hub.register.reviveAll();
   const connected = hub.pusher.consumersOf(id).map((connection) => connection.takerFor(id).consumer);
   return [...new Set([...(webhook ? [WEBHOOK_CONSUMER] : []), ...connected, ...pollers.of(name)])];
 }
@@ -96,7 +98,7 @@ interface Facts extends Pick<ConsumerView, "online" | "lastSeenAt" | "inFlight">
 
 function socketFacts(hub: Hub, protocol: Protocol, name: string): Facts {
   const { state } = hub;
-  const connections = hub.withName(protocol, name);
+  const connections = hub.register.withName(protocol, name);
   const presence = hub.presences.get(protocol, name);
   const stored = protocol === "mqtt" ? feedsOf(state, name) : [state.names.get(NAMESPACE.consumer + name) ?? []].flat();
   const holders = protocol === "mqtt" ? [sessionName(name)] : connections.map((each) => each.holder);

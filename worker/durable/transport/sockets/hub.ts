@@ -8,11 +8,12 @@ import type { State } from "../../core/state.ts";
 import { BEHIND, type Engine } from "../../engine.ts";
 import type { Listener, Runner } from "../../runner.ts";
 import { followRemoval } from "./absences.ts";
-import { type Attachment, CLOSE, type Connection, type Ending, type Protocol } from "./connection.ts";
+import { type Attachment, CLOSE, type Connection, type Ending } from "./connection.ts";
 import { InputBudget } from "./input-budget.ts";
 import type { Logins } from "./logins.ts";
 import type { Presences } from "./presences.ts";
 import { Pusher } from "./pusher.ts";
+import { Register } from "./register.ts";
 import { Sweeper } from "./sweeper.ts";
 
 const CROWDED = {
@@ -44,26 +45,28 @@ export class Hub implements Listener {
   readonly logins: Logins;
   readonly presences: Presences;
   readonly pusher = new Pusher(this);
-  private readonly connections = new Map<WebSocket, Connection>();
-  private readonly named = new Map<string, Set<Connection>>();
-  private readonly ended = new WeakSet<WebSocket>();
+  readonly register: Register;
+  readonly sweeper: Sweeper;
   /** Those with something to send or save at the next commit. */
   private touched = new Set<Connection>();
   /** The subscriptions deleted since the last commit. */
   private removed: SubscriptionId[] = [];
   private stalled = new Set<Connection>();
-  readonly sweeper: Sweeper;
   private readonly input: InputBudget;
-  private hasRevivedAll = false;
 
   constructor(private readonly services: Services) {
     ({ ctx: this.ctx, logins: this.logins, presences: this.presences } = services);
     this.engine = services.runner.engine;
+    this.register = new Register(
+      this.ctx,
+      (socket, attachment) => services.connect(this, socket, attachment),
+      (connection) => this.pusher.enrol(connection, connection.state.feeds),
+    );
     this.sweeper = new Sweeper(this, services.alarm);
     this.input = new InputBudget(this.ctx.id.toString());
     this.engine.onEvent = (event) => {
       if (event.type === "unsubscribed") this.removed.push(event.subscription);
-      if (this.all().size > 0) this.pusher.observe(event);
+      if (this.register.size > 0) this.pusher.observe(event);
     };
     this.ctx.setWebSocketAutoResponse(new WebSocketRequestResponsePair("ping", "pong"));
     // A hibernation keeps every socket, and a restart none.
@@ -74,26 +77,8 @@ export class Hub implements Listener {
     return must(this.engine.state, "its head");
   }
 
-  /** Reads every attachment, once for each wake. A ping alone never gets here. */
-  all(): ReadonlyMap<WebSocket, Connection> {
-    if (!this.hasRevivedAll) {
-      this.hasRevivedAll = true;
-      const all = this.ctx.getWebSockets().flatMap((socket) => this.connectionOf(socket) ?? []);
-      for (const connection of all.sort((a, b) => a.state.servedAt - b.state.servedAt)) this.enrol(connection);
-    }
-    return this.connections;
-  }
-
-  withName(protocol: Protocol, name: string): Connection[] {
-    this.all();
-    return [...(this.named.get(`${protocol} ${name}`) ?? [])];
-  }
-
   adopt(socket: WebSocket, attachment: Attachment): Connection {
-    this.all();
-    this.ctx.acceptWebSocket(socket);
-    const connection = this.services.connect(this, socket, attachment);
-    this.connections.set(socket, connection);
+    const connection = this.register.accept(socket, attachment);
     connection.save();
     this.sweeper.watch(connection);
     return connection;
@@ -101,17 +86,17 @@ export class Hub implements Listener {
 
   /** Gives a connection its name, or a new one. */
   logIn(connection: Connection, identity: Identity, name: string): void {
-    this.unname(connection);
     // Its queues have been checked, and an attachment is small.
-    Object.assign(connection.state, { identity: { ...identity, queues: [] }, name });
-    this.enrol(connection);
+    connection.state.identity = { ...identity, queues: [] };
+    this.register.rename(connection, name);
+    this.pusher.enrol(connection, connection.state.feeds);
     this.touch(connection);
     this.sweeper.forget();
     this.sweeper.watch(connection);
   }
 
   async message(socket: WebSocket, data: string | ArrayBuffer): Promise<void> {
-    const connection = this.connectionOf(socket);
+    const connection = this.register.connectionOf(socket);
     if (!connection) return;
     connection.heard();
     const hasWork = connection.take(data);
@@ -122,7 +107,7 @@ export class Hub implements Listener {
   }
 
   async closed(socket: WebSocket, code: number): Promise<void> {
-    const connection = this.connectionOf(socket);
+    const connection = this.register.connectionOf(socket);
     if (!connection) return;
     // 1006 means that no close frame came, and cannot be sent.
     const isLost = code === 1006;
@@ -185,7 +170,7 @@ export class Hub implements Listener {
   }
 
   committing(): void {
-    this.all();
+    this.register.reviveAll();
     const stalled = this.stalled;
     this.stalled = new Set();
     for (const connection of stalled) this.step(connection);
@@ -225,48 +210,21 @@ export class Hub implements Listener {
   }
 
   private endAll(isMeant: (connection: Connection) => boolean, ending: Ending): void {
-    for (const connection of [...this.all().values()].filter(isMeant)) this.end(connection, ending);
+    for (const connection of this.register.all().filter(isMeant)) this.end(connection, ending);
   }
 
   private step(connection: Connection): void {
     this.touch(connection);
-    this.all();
+    this.register.reviveAll();
     if (!connection.ending && connection.work() && !connection.ending) this.stalled.add(connection);
   }
 
   private drop(connection: Connection, ending: Ending): void {
     connection.ending = ending;
     this.input.account(connection);
-    this.connections.delete(connection.socket);
+    this.register.remove(connection);
     this.stalled.delete(connection);
-    this.unname(connection);
     this.pusher.forget(connection);
-    this.ended.add(connection.socket);
     this.touch(connection);
-  }
-
-  private connectionOf(socket: WebSocket): Connection | undefined {
-    const known = this.connections.get(socket);
-    if (known || this.ended.has(socket)) return known;
-    const attachment = socket.deserializeAttachment() as Attachment | null;
-    if (!attachment || attachment.isOver) return undefined;
-    const connection = this.services.connect(this, socket, attachment);
-    this.connections.set(socket, connection);
-    return connection;
-  }
-
-  private enrol(connection: Connection): void {
-    const { protocol, name, feeds } = connection.state;
-    if (name === undefined) return;
-    const key = `${protocol} ${name}`;
-    this.named.set(key, (this.named.get(key) ?? new Set()).add(connection));
-    this.pusher.enrol(connection, feeds);
-  }
-
-  private unname(connection: Connection): void {
-    const key = `${connection.state.protocol} ${connection.state.name}`;
-    const namesakes = this.named.get(key);
-    namesakes?.delete(connection);
-    if (namesakes?.size === 0) this.named.delete(key);
   }
 }

@@ -53,7 +53,7 @@ export class Sweeper {
   }
 
   private get findings(): Findings | undefined {
-    if (!this.hasSoughtBearer) this.bearer = this.connections().find(({ state }) => state.findings);
+    if (!this.hasSoughtBearer) this.bearer = this.hub.register.all().find(({ state }) => state.findings);
     this.hasSoughtBearer = true;
     return this.bearer?.state.findings;
   }
@@ -61,7 +61,7 @@ export class Sweeper {
   private keep(findings: Findings): void {
     this.forget();
     // Saving one with a large half-sent packet would give it more time.
-    this.bearer = this.connections().find(({ bufferedBytes }) => bufferedBytes === 0);
+    this.bearer = this.hub.register.all().find(({ bufferedBytes }) => bufferedBytes === 0);
     if (!this.bearer) return;
     this.bearer.state.findings = findings;
     this.bearer.save();
@@ -69,7 +69,7 @@ export class Sweeper {
 
   private dropSilent(): void {
     const { hub } = this;
-    for (const connection of this.connections()) {
+    for (const connection of hub.register.all()) {
       const deadline = connection.deadline();
       if (deadline && deadline.at <= Date.now()) hub.attempt(() => hub.end(connection, deadline.ending));
     }
@@ -77,18 +77,15 @@ export class Sweeper {
 
   /** Close events can be lost. But with no login since the last count, the same number means the same sockets. */
   private countLoggedIn(): void {
-    const loggedIn = this.connections().filter(({ state }) => state.identity).length;
+    const loggedIn = this.hub.register.all().filter(({ state }) => state.identity).length;
     if (loggedIn === this.findings?.loggedIn) return;
     this.hub.presences.doubt();
     this.keep({ loggedIn });
   }
 
   private watchAll(): void {
-    const next = this.connections().reduce((least, each) => Math.min(least, each.deadline()?.at ?? Infinity), Infinity);
+    let next = Infinity;
+    for (const connection of this.hub.register.all()) next = Math.min(next, connection.deadline()?.at ?? Infinity);
     if (next !== Infinity) this.alarm.cover(next + SLACK_MS);
-  }
-
-  private connections(): Connection[] {
-    return [...this.hub.all().values()];
   }
 }

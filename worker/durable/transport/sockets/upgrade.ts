@@ -40,7 +40,7 @@ export async function upgrade(hub: Hub, runner: Runner, queue: string, wanted: U
   const identity = exists && protocol === "json" ? await hub.logins.check(token) : undefined;
   if (isRefusal(identity)) return errorResponse(identity);
   if (!exists || !hub.engine.state) return errorResponse(queueNotFound(queue));
-  if (hub.all().size >= MAX_SOCKETS) {
+  if (hub.register.size >= MAX_SOCKETS) {
     return errorResponse(
       refuse("overloaded", `A queue takes ${MAX_SOCKETS} sockets. Spread devices over more queues.`),
     );
@@ -62,8 +62,8 @@ export async function upgrade(hub: Hub, runner: Runner, queue: string, wanted: U
 }
 
 function makeWay(hub: Hub): void {
-  if (hub.all().size < MAX_WAITING_TO_LOG_IN) return;
-  const waiting = [...hub.all().values()].filter(({ state }) => state.identity === undefined);
+  if (hub.register.size < MAX_WAITING_TO_LOG_IN) return;
+  const waiting = hub.register.all().filter(({ state }) => state.identity === undefined);
   if (waiting.length < MAX_WAITING_TO_LOG_IN) return;
   const longest = waiting.reduce((one, other) => (other.state.connectedAt < one.state.connectedAt ? other : one));
   hub.attempt(() =>
