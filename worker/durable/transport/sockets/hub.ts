@@ -59,7 +59,12 @@ export class Hub implements Listener {
     this.engine = services.runner.engine;
     this.register = new Register(
       this.ctx,
-      (socket, attachment) => services.connect(this, socket, attachment),
+      (socket, attachment) => {
+        const connection = services.connect(this, socket, attachment);
+        // One made again after a hibernation may bring half a packet back into memory.
+        this.input.account(connection);
+        return connection;
+      },
       (connection) => this.pusher.enrol(connection, connection.state.feeds),
     );
     this.sweeper = new Sweeper(this, services.alarm);
