@@ -31,6 +31,8 @@ export interface Taker {
   /** Instead of the subscription's. */
   maxInFlight?: number;
   visibilityTimeoutMs?: number;
+  /** By packet id, the leases that are over and that it may yet answer. */
+  lapsed?: ReadonlyMap<number, unknown>;
   terms(received: Received, atMostOnce: boolean): Terms;
   /** With no hold, it has been acked already. */
   take(received: Received, bytes: number, hold: Hold | undefined): void;
@@ -106,14 +108,15 @@ function offer(
   const hasRoom = seat.held < (taker.maxInFlight ?? policy.maxInFlight) && seat.bytes < LIMITS.inFlightBytes;
   if (!hasRoom || allowance(state, subscription.id, taker.consumer) === 0) return false;
 
+  const atMostOnce = policy.guarantee === "at-most-once";
   // A session is sent a message again only when it reconnects, so its leases have no deadline.
-  const forMs = Math.max(LIMITS.leastPushedLeaseMs, taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs);
+  const wantedMs = taker.visibilityTimeoutMs ?? policy.visibilityTimeoutMs;
+  const forMs = atMostOnce ? 0 : Math.max(LIMITS.leastPushedLeaseMs, wantedMs);
   const lease = prepareLease(state, key, turn.token(), now, subscription.grants ? undefined : now + forMs);
   if (lease === undefined) {
     setAsideDamaged(turn, key);
     return true;
   }
-  const atMostOnce = policy.guarantee === "at-most-once";
   const terms = taker.terms(lease.received, atMostOnce);
   if (terms.kind === "later") return false;
   if (terms.kind === "unwanted") {
@@ -129,7 +132,9 @@ function offer(
   }
 
   const isAcked = atMostOnce || qos === 0;
-  const packet = qos ? { id: freePacketId(state, taker.holder), qos } : undefined;
+  // Only the terms show that it goes at QoS 0, where the lease also ends as it begins.
+  if (qos === 0 && !subscription.grants) lease.received.leaseExpiresAt = now;
+  const packet = qos ? { id: freePacketId(state, taker), qos } : undefined;
   const hold = isAcked ? undefined : { holder: taker.holder, bytes, packet };
   grantLease(turn, lease, taker.consumer, isAcked, hold);
   taker.take(lease.received, bytes, hold);
@@ -140,10 +145,10 @@ function offer(
   return true;
 }
 
-/** Ids follow the log, so one whose lease has ended is not used again soon, and a late answer to it hits nothing. */
-function freePacketId(state: State, holder: string): number {
+/** Ids follow the log, so one whose lease has ended is not used again soon, and a late answer hits no other. */
+function freePacketId(state: State, { holder, lapsed }: Taker): number {
   let id = (state.head.seq % PACKET_IDS) + 1;
-  while (state.holds.get(prefixOf(holder) + id)) id = (id % PACKET_IDS) + 1;
+  while (state.holds.get(prefixOf(holder) + id) || lapsed?.has(id)) id = (id % PACKET_IDS) + 1;
   return id;
 }
 

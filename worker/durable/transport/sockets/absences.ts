@@ -1,6 +1,9 @@
 import { Buffer } from "node:buffer";
 import { asBody } from "../../../wire/messages.ts";
+import type { SubscriptionId } from "../../core/keys.ts";
 import { isRefusal } from "../../core/refusals.ts";
+import { sessionOf } from "../../core/rules/sessions.ts";
+import { NAMESPACE } from "../../core/rules/subscriptions.ts";
 import type { Runner } from "../../runner.ts";
 import type { Chore } from "../../upkeep.ts";
 import type { Ending } from "./connection.ts";
@@ -13,6 +16,12 @@ const PER_STEP = 200;
 
 const TAKEOVERS_KEPT = 5;
 
+/**
+ * Two devices with one name take it back within their reconnect delay, which is 10 s in esp-mqtt. A connection that
+ * had been silent for longer is more likely the newcomer's own, from before it slept.
+ */
+const RIVAL_HEARD_WITHIN_MS = 15_000;
+
 export const VANISHED = {
   how: "lost",
   reason: "The connection ended unseen, as it does when the server restarts.",
@@ -20,13 +29,14 @@ export const VANISHED = {
 
 export function goOffline(hub: Hub, presence: Presence, { how, reason }: Pick<Ending, "how" | "reason">): Presence {
   const now = hub.engine.now();
-  const { protocol, name, takeovers = [] } = presence;
+  const { protocol, name, lastSeenAt, takeovers = [] } = presence;
+  const hasRival = how === "taken-over" && now - lastSeenAt <= RIVAL_HEARD_WITHIN_MS;
   if (protocol === "mqtt") hub.run({ type: "closeSession", clientId: name, end: false });
   return followUp(hub, {
     ...presence,
     isOnline: false,
     lastDisconnect: { reason, at: now },
-    takeovers: how === "taken-over" ? [...takeovers, now].slice(-TAKEOVERS_KEPT) : presence.takeovers,
+    takeovers: hasRival ? [...takeovers, now].slice(-TAKEOVERS_KEPT) : presence.takeovers,
     will: how === "silenced" ? undefined : presence.will,
   });
 }
@@ -36,7 +46,8 @@ export function followUp(hub: Hub, before: Presence, endSession = false): Presen
   const now = hub.engine.now();
   const presence = { ...before };
   const { will, name: clientId } = presence;
-  const ends = endSession || sessionEndsAt(presence) <= now;
+  const wasDeleted = presence.sessionExpiryMs !== undefined && !sessionOf(hub.state, clientId);
+  const ends = endSession || wasDeleted || sessionEndsAt(presence) <= now;
   if (ends) {
     hub.run({ type: "closeSession", clientId, end: true });
     presence.sessionExpiryMs = undefined;
@@ -53,6 +64,14 @@ export function followUp(hub: Hub, before: Presence, endSession = false): Presen
   if (forgetAt(presence) <= now) hub.presences.delete(presence);
   else hub.presences.put(presence);
   return presence;
+}
+
+/** A session can be deleted through the API while its client is away, and then nothing else would be due for it. */
+export function followRemoval(hub: Hub, subscription: SubscriptionId): void {
+  const name = hub.state.removedSubscriptions.get(subscription)?.name;
+  if (!name?.startsWith(NAMESPACE.session)) return;
+  const presence = hub.presences.get("mqtt", name.slice(NAMESPACE.session.length));
+  if (presence && !presence.isOnline && presence.sessionExpiryMs !== undefined) followUp(hub, presence);
 }
 
 export class Absences implements Chore {
@@ -84,7 +103,8 @@ export class Absences implements Chore {
   private vanished(): Presence[] {
     const { hub } = this;
     return hub.presences.online().flatMap(({ protocol, name }) => {
-      const presence = hub.withName(protocol, name).length === 0 ? hub.presences.get(protocol, name) : undefined;
+      const presence =
+        hub.register.withName(protocol, name).length === 0 ? hub.presences.get(protocol, name) : undefined;
       return presence?.isOnline ? presence : [];
     });
   }

@@ -1,4 +1,5 @@
 import type { Identity } from "../../../wire/access.ts";
+import type { Event } from "../../core/events.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { must } from "../../core/maps.ts";
 import { cutToBytes } from "../../core/message.ts";
@@ -7,6 +8,8 @@ import type { Taker } from "../../core/rules/push.ts";
 import type { Hub } from "./hub.ts";
 
 export type Protocol = "json" | "mqtt";
+
+export type EventAt = (seq: number) => Event | undefined;
 
 /** What a socket remembers while its object hibernates. New objects meet old ones, so fields may only be added. */
 export interface Attachment {
@@ -26,8 +29,17 @@ export interface Attachment {
   /** The last thing that it was refused without being disconnected, where its client may not show that. */
   lastRefusal?: string;
   isOnlooker?: boolean;
+  /** Kept for the whole queue, by any one of its sockets. */
+  findings?: Findings;
   /** A closing socket stays in the runtime's list, and its close event may come much later. */
   isOver?: true;
+}
+
+/** What the latest sweep of the sockets found. */
+export interface Findings {
+  loggedIn: number;
+  /** No chore is due before this. Any commit withdraws it. */
+  idleUntil?: number;
 }
 
 export const CLOSE = {
@@ -54,7 +66,7 @@ const CLOSE_REASON_BYTES = 123;
 const LAST_REFUSAL_BYTES = 300;
 
 /** How long a silent socket may keep its object awake with state that is too large for its attachment. */
-const STAY_AWAKE_MS = 120_000;
+export const STAY_AWAKE_MS = 120_000;
 
 /** One socket. What it sends waits in an outbox until the commit that makes it true. */
 export abstract class Connection<A extends Attachment = Attachment> {
@@ -115,6 +127,12 @@ export abstract class Connection<A extends Attachment = Attachment> {
   stream(): boolean {
     return false;
   }
+
+  /** Goes on sending what it owes from an earlier connection, once `Pusher.defer` has given it a later turn. */
+  resend(): void {}
+
+  /** A lease of its own has run out, whose last event lies at `position`. It must not run a command. */
+  timedOut(_position: number, _eventAt: EventAt): void {}
 
   send(frame: string | Uint8Array): void {
     this.outbox.push(frame);

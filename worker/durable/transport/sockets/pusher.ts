@@ -3,7 +3,7 @@ import { type SubscriptionId, subscriptionOf } from "../../core/keys.ts";
 import { STEP } from "../../core/limits.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { BEHIND } from "../../engine.ts";
-import { CLOSE, type Connection } from "./connection.ts";
+import { CLOSE, type Connection, type EventAt } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 
 const SILENT = {
@@ -21,9 +21,13 @@ export class Pusher {
   private readonly consumers = new Map<SubscriptionId, Set<Connection>>();
   private readonly holders = new Map<string, Connection>();
   private readonly streaming = new Set<Connection>();
+  /** Those with something to send again, for which an earlier commit had no room. */
+  private readonly deferred = new Set<Connection>();
   private stirred = new Set<SubscriptionId>();
   private removed: SubscriptionId[] = [];
   private timeouts: { holder: string; leasedAt: number }[] = [];
+  /** Leases that time out together were mostly taken together, so one commit's timeouts share the rows they read. */
+  private eventAt: EventAt | undefined;
   private hasMoreToStream = false;
   /** Each consumer is sent a copy of its own, so one large broadcast has to be spread over many commits. */
   private bytesInCommit = 0;
@@ -31,7 +35,21 @@ export class Pusher {
   constructor(private readonly hub: Hub) {}
 
   get hasMore(): boolean {
-    return this.stirred.size + this.removed.length + this.timeouts.length > 0 || this.hasMoreToStream;
+    const { stirred, deferred, removed, timeouts } = this;
+    return stirred.size + deferred.size + removed.length + timeouts.length > 0 || this.hasMoreToStream;
+  }
+
+  /** Whether the next commit may carry another message. */
+  get hasRoom(): boolean {
+    return this.bytesInCommit < STEP.messageBytes;
+  }
+
+  spend(bytes: number): void {
+    this.bytesInCommit += bytes;
+  }
+
+  defer(connection: Connection): void {
+    this.deferred.add(connection);
   }
 
   /** Makes these a connection's feeds, keeping its turn in those that it had. */
@@ -49,6 +67,7 @@ export class Pusher {
   forget(connection: Connection): void {
     this.leave(connection, connection.state.feeds);
     this.streaming.delete(connection);
+    this.deferred.delete(connection);
     if (this.holders.get(connection.holder) === connection) this.holders.delete(connection.holder);
   }
 
@@ -68,13 +87,14 @@ export class Pusher {
     else if (event.type === "unsubscribed") this.removed.push(event.subscription);
     else if ("subscription" in event) stir(event.subscription);
     else if ("delivery" in event && event.type !== "received") stir(subscriptionOf(event.delivery));
-    if (event.type === "timed-out" && event.holder) this.timeouts.push({ holder: event.holder, leasedAt: event.prev });
+    if (event.type === "timed-out" && event.holder) this.timedOut(event.holder, event.prev);
   }
 
   push(): void {
     const { hub } = this;
     // A lease that has just run out may show its holder to be gone, and that one must not be given it again.
     const isSettled = this.stirred.size === 0 || hub.engine.settle();
+    this.eventAt = undefined;
     for (const { holder, leasedAt } of this.timeouts.splice(0)) {
       const connection = this.holders.get(holder);
       if (connection?.isSilentSince(leasedAt)) hub.end(connection, SILENT);
@@ -84,14 +104,21 @@ export class Pusher {
     for (const id of this.removed.splice(0)) {
       for (const connection of this.consumersOf(id)) connection.lostFeed(id);
     }
-    this.bytesInCommit = 0;
+    for (const connection of this.deferred) {
+      if (!this.hasRoom) break;
+      this.deferred.delete(connection);
+      hub.touch(connection);
+      connection.resend();
+      this.stir(connection);
+    }
     for (const id of isSettled ? [...this.stirred] : []) {
-      if (hub.engine.store?.isFull || this.bytesInCommit >= STEP.messageBytes) break;
+      if (hub.engine.store?.isFull || !this.hasRoom) break;
       const hasMore = this.feed(id);
       // To the back, so that one busy subscription starves no other.
       this.stirred.delete(id);
       if (hasMore) this.stirred.add(id);
     }
+    this.bytesInCommit = 0;
     this.hasMoreToStream = false;
     for (const connection of [...this.streaming]) if (connection.stream()) this.hasMoreToStream = true;
   }
@@ -101,6 +128,13 @@ export class Pusher {
     this.stirred = new Set(this.consumers.keys());
     this.removed = [];
     this.timeouts = [];
+    this.eventAt = undefined;
+  }
+
+  private timedOut(holder: string, leasedAt: number): void {
+    this.timeouts.push({ holder, leasedAt });
+    this.eventAt ??= this.hub.engine.store?.log.reader();
+    if (this.eventAt) this.holders.get(holder)?.timedOut(leasedAt, this.eventAt);
   }
 
   /** Says whether there is more to do there. */
@@ -111,7 +145,7 @@ export class Pusher {
     const served: Connection[] = [];
     const note = (connection: Connection, bytes: number) => {
       served.push(connection);
-      this.bytesInCommit += bytes;
+      this.spend(bytes);
       // At once, so that it is dropped with what it has taken if the rest of the push throws.
       this.hub.touch(connection);
     };
