@@ -1,5 +1,6 @@
 import assert from "node:assert";
 import { BEHIND, Engine } from "../../worker/durable/engine.ts";
+import { unpacked } from "../../worker/durable/store/columns.ts";
 import { MemoryDisk, WriteFailure } from "../support/memory-disk.ts";
 import { FullReplay } from "./full-replay.ts";
 import { copyOf, type Model, newModel } from "./model/queue.ts";
@@ -11,6 +12,11 @@ export const ADMIN = { name: "admin" };
 class WatchedDisk extends MemoryDisk {
   constructor(private readonly onCommit: () => void) {
     super();
+  }
+
+  override insert(table, row, payload): void {
+    super.insert(table, row, payload);
+    if (!this.isInTransaction) this.onCommit();
   }
 
   override transaction(write: () => void): void {
@@ -150,7 +156,7 @@ export class SimulatedQueue {
     const { events } = this.replay;
     for (const row of this.disk.rows("log").filter(({ id }) => id > events.length)) {
       assert.equal(row.id, events.length + 1, "The log has a gap.");
-      for (const event of JSON.parse(row.text)) {
+      for (const event of unpacked(JSON.parse(row.text))) {
         assert(event.at >= (events.at(-1)?.at ?? 0), "An event is earlier than the one before it.");
         this.replay.add(event);
         this.world.reachEvent(event);

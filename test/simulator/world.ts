@@ -38,6 +38,7 @@ export class World {
       rowEvents: dice.pick([2, 7, 50]),
       rowPayloadBytes: dice.pick([300, 5000]),
       tailRows: dice.pick([1, 6, 40]),
+      tailEvents: dice.pick([20, 2000]),
       tailPages: dice.pick([4, 100]),
       tailChars: dice.pick([3000, 50_000]),
       tailChanges: dice.pick([30, 1000]),

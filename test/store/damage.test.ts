@@ -61,3 +61,16 @@ test("a newer format is refused, with the cure", () => {
 
   expect(() => queue.counts()).toThrow(/Upgrade Foldq/);
 });
+
+test("the first commit on an older format states the present one, so that an older version refuses it", () => {
+  const { queue, disk } = givenStored();
+  const checkpoint = readCheckpoint(disk, NEWEST);
+  disk.delete("checkpoints", checkpoint.head.seq);
+  writeCheckpoint(disk, { ...checkpoint, format: FORMAT - 1 });
+  queue.counts();
+  expect(readCheckpoint(disk, NEWEST).format).toBe(FORMAT - 1);
+
+  queue.send("more");
+
+  expect(readCheckpoint(disk, NEWEST).format).toBe(FORMAT);
+});

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { unpacked } from "../../worker/durable/store/columns.ts";
 import { writeRow } from "../../worker/durable/store/disk.ts";
 import { verify } from "../../worker/durable/store/verify.ts";
 import { givenQueue, many, TINY } from "../support/given-queue.ts";
@@ -86,6 +87,7 @@ const isLeaf = ({ text }) => JSON.parse(text).height === 0;
 function rewriting(change) {
   return (disk, row) => {
     const page = JSON.parse(row.text);
+    page.values = unpacked(page.values);
     change(page);
     disk.delete("pages", row.id);
     writeRow(disk, "pages", row, JSON.stringify(page));

@@ -51,6 +51,10 @@ export class MemoryDisk implements Disk {
     return copy;
   }
 
+  get isInTransaction(): boolean {
+    return this.undo !== undefined;
+  }
+
   exists(): boolean {
     return this.tables !== undefined;
   }

@@ -1,12 +1,13 @@
 import { abortAllDurableObjects } from "cloudflare:test";
 import { expect, test } from "vitest";
 import { STEP } from "../../worker/durable/core/limits.ts";
+import { unpacked } from "../../worker/durable/store/columns.ts";
 import { liveQueue } from "./live-queue.ts";
 
 /** Looks at the stored log, since a request would itself do what is due. */
 async function storedEvents(queue, type) {
   const rows = await queue.sql("SELECT text FROM log ORDER BY id");
-  return rows.flatMap((row) => JSON.parse(row.text)).filter((event) => event.type === type);
+  return rows.flatMap((row) => unpacked(JSON.parse(row.text))).filter((event) => event.type === type);
 }
 
 test("a pending alarm survives an abort, and times a lease out with no request", async () => {

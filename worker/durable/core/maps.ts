@@ -2,8 +2,10 @@ import { STEP } from "./limits.ts";
 
 export type Entry<V> = readonly [key: string, value: V];
 
-/** All that the rules know of storage. Values are JSON, and are replaced rather than changed. */
+/** All that the rules know of storage. Values are JSON. All but counts are replaced rather than changed. */
 export interface OrderedMap<V> {
+  /** Changes with every write, so that an answer worked out from the map can be kept until then. */
+  readonly version: number;
   get(key: string): V | undefined;
   /** `isNew` promises that the key is absent. An entry that then goes before the next checkpoint costs nothing. */
   set(key: string, value: V, isNew?: boolean): void;

@@ -1,12 +1,16 @@
+import { ISOLATE, type Pooled } from "./cache-pool.ts";
+
 /** A cache bounded by the total weight of its entries. The one least recently used goes first. */
 export class Cache<K, V> {
+  weight = 0;
   private readonly entries = new Map<K, { value: V; weight: number }>();
+  private readonly reference = new WeakRef<Pooled>(this);
   private newest: K | undefined;
-  private weight = 0;
 
   constructor(
     private readonly maxWeight: number,
     private readonly onEvict?: (value: V) => void,
+    private readonly pool = ISOLATE,
   ) {}
 
   get(key: K): V | undefined {
@@ -29,6 +33,7 @@ export class Cache<K, V> {
     this.entries.set(key, { value, weight });
     this.weight += weight;
     this.newest = key;
+    this.pool.grew(this.reference, weight);
   }
 
   delete(key: K): void {
@@ -37,5 +42,9 @@ export class Cache<K, V> {
     this.entries.delete(key);
     this.weight -= entry.weight;
     this.onEvict?.(entry.value);
+  }
+
+  clear(): void {
+    for (const key of this.entries.keys()) this.delete(key);
   }
 }

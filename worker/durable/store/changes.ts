@@ -1,10 +1,4 @@
-export interface Change<V> {
-  readonly key: string;
-  /** Undefined deletes. */
-  value: V | undefined;
-  /** The tree does not have this key, so deleting it leaves nothing to store. */
-  readonly isNew: boolean;
-}
+import { lowerBound } from "./tree.ts";
 
 /** Fewer than this are not worth a sweep. */
 const LEAST_SWEPT = 256;
@@ -14,14 +8,18 @@ const LEAST_SWEPT = 256;
  * time, so a lookup first tries beside the last two. That costs less than hashing each new key would.
  */
 export class Changes<V> {
-  list: Change<V>[] = [];
+  keys: string[] = [];
+  /** Undefined deletes. */
+  values: (V | undefined)[] = [];
+  /** Whether the tree lacks the key, so that deleting it leaves nothing to store. */
+  private areNew: boolean[] = [];
   /** Those that came and went. They are swept out in bulk, since removing each would shift the rest. */
   private spent = 0;
   private latest = 0;
   private previous = 0;
 
   get size(): number {
-    return this.list.length - this.spent;
+    return this.keys.length - this.spent;
   }
 
   /** The first index whose key is at least `key`. */
@@ -29,34 +27,52 @@ export class Changes<V> {
     let index = this.beside(this.latest, key);
     if (index < 0) {
       index = this.beside(this.previous, key);
-      if (index < 0) index = this.search(key);
+      if (index < 0) index = lowerBound(this.keys, key);
       this.previous = this.latest;
     }
     this.latest = index;
     return index;
   }
 
-  find(key: string): Change<V> | undefined {
-    if (this.list.length === 0) return undefined;
+  /** -1 if it has not changed. */
+  indexOf(key: string): number {
+    const { keys, latest } = this;
+    if (keys.length === 0) return -1;
+    if (latest < keys.length && keys[latest] === key) return latest;
+    if (latest + 1 < keys.length && keys[latest + 1] === key) return ++this.latest;
     const index = this.seek(key);
-    const change = index < this.list.length ? this.list[index] : undefined;
-    return change?.key === key ? change : undefined;
+    return index < keys.length && keys[index] === key ? index : -1;
   }
 
   write(key: string, value: V | undefined, isNew: boolean): void {
-    const { list } = this;
-    const index = this.seek(key);
-    const change = index < list.length ? list[index] : undefined;
-    if (change === undefined) list.push({ key, value, isNew });
-    else if (change.key !== key) list.splice(index, 0, { key, value, isNew });
-    else this.rewrite(change, value);
+    const { keys, values, areNew } = this;
+    const found = this.indexOf(key);
+    if (found >= 0) {
+      this.rewrite(found, value);
+    } else if (this.latest === keys.length) {
+      keys.push(key);
+      values.push(value);
+      areNew.push(isNew);
+    } else {
+      keys.splice(this.latest, 0, key);
+      values.splice(this.latest, 0, value);
+      areNew.splice(this.latest, 0, isNew);
+    }
   }
 
-  private rewrite(change: Change<V>, value: V | undefined): void {
-    if (change.isNew) this.spent += Number(value === undefined) - Number(change.value === undefined);
-    change.value = value;
-    if (this.spent < LEAST_SWEPT || this.spent < this.size) return;
-    this.list = this.list.filter((each) => each.value !== undefined || !each.isNew);
+  private rewrite(index: number, value: V | undefined): void {
+    const { values, areNew } = this;
+    if (areNew[index]) this.spent += Number(value === undefined) - Number(values[index] === undefined);
+    values[index] = value;
+    if (this.spent >= LEAST_SWEPT && this.spent >= this.size) this.sweep();
+  }
+
+  private sweep(): void {
+    const { keys, values, areNew } = this;
+    const stays = (_: unknown, i: number) => values[i] !== undefined || !areNew[i];
+    this.keys = keys.filter(stays);
+    this.values = values.filter(stays);
+    this.areNew = areNew.filter(stays);
     this.spent = 0;
     this.latest = 0;
     this.previous = 0;
@@ -64,22 +80,10 @@ export class Changes<V> {
 
   /** The answer if it is `index` or the one after, and otherwise -1. */
   private beside(index: number, key: string): number {
-    const { list } = this;
-    if (index < list.length && (list[index] as Change<V>).key < key) {
-      return index + 1 === list.length || key <= (list[index + 1] as Change<V>).key ? index + 1 : -1;
+    const { keys } = this;
+    if (index < keys.length && (keys[index] as string) < key) {
+      return index + 1 === keys.length || key <= (keys[index + 1] as string) ? index + 1 : -1;
     }
-    return index === 0 || (list[index - 1] as Change<V>).key < key ? index : -1;
-  }
-
-  private search(key: string): number {
-    const { list } = this;
-    let low = 0;
-    let high = list.length;
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((list[middle] as Change<V>).key < key) low = middle + 1;
-      else high = middle;
-    }
-    return low;
+    return index === 0 || (keys[index - 1] as string) < key ? index : -1;
   }
 }

@@ -4,7 +4,7 @@ import { type Disk, exactRow, NEWEST, parseRow, StorageError, writeRow } from ".
 import type { Page } from "./pages.ts";
 
 /** Raise this whenever an older version would misread what a newer one writes. */
-export const FORMAT = 1;
+export const FORMAT = 2;
 
 const RECORDS: Record<keyof Records, true> = {
   subscriptions: true,

@@ -2,98 +2,87 @@ import type { Event } from "../core/events.ts";
 import type { Message } from "../core/message.ts";
 import type { EventLog, Logged } from "../core/queries/reading.ts";
 import { Cache } from "./cache.ts";
-import { type Disk, fitsInRow, lastMarkBy, NEWEST, parseRow, type Row, StorageError, writeRow } from "./disk.ts";
+import { type Columns, packed, unpacked } from "./columns.ts";
+import { type Disk, fitsInRow, lastMarkBy, type Mark, NEWEST, parseRow, type Row, StorageError } from "./disk.ts";
+import { MessageCache, weightOf } from "./message-cache.ts";
 import { decodePayload, encodePayload, type Messages } from "./payload.ts";
 import type { Tuning } from "./tuning.ts";
 
-interface Pending extends Logged {
-  message: Message | undefined;
+interface NewRow extends Mark {
+  text: string;
+  payload: Uint8Array | undefined;
 }
-
-/** What a message takes in memory besides its body, headers and topic. */
-const MESSAGE_WEIGHT = 250;
-const HEADER_WEIGHT = 80;
 
 const ROWS_PER_READ = 32;
 const CHARS_PER_READ = 500_000;
 
-function weightOf(message: Message | undefined): number {
-  if (message === undefined) return 0;
-  const { size, topic, contentType = "", groupKey = "", headers } = message;
-  return (
-    size + topic.length + contentType.length + groupKey.length + MESSAGE_WEIGHT + (headers?.length ?? 0) * HEADER_WEIGHT
-  );
-}
-
 /** The append-only log. A row's id is the position of its first event, and its time is that of its last. */
 export class Log implements EventLog {
   pendingBytes = 0;
-  private pending: Pending[] = [];
-  /** The messages of pending events and of cached rows. */
-  private readonly messages = new Map<number, Message>();
-  private readonly cachedRows: Cache<number, Messages>;
+  /** The events that are not stored yet, from the position `pendingFrom` on, and the message of each. */
+  private events: Event[] = [];
+  private messages: Messages = [];
+  private pendingFrom = Infinity;
+  private readonly cached: MessageCache;
 
   constructor(
     private readonly disk: Disk,
     private readonly tuning: Tuning,
   ) {
-    this.cachedRows = new Cache(tuning.messageCacheBytes, (messages) => {
-      for (const [seq] of messages) this.messages.delete(seq);
-    });
+    this.cached = new MessageCache(tuning.messageCacheBytes);
   }
 
   get hasPending(): boolean {
-    return this.pending.length > 0;
+    return this.events.length > 0;
   }
 
   append(seq: number, event: Event, message: Message | undefined): void {
-    this.pending.push({ seq, event, message });
-    if (message === undefined) return;
-    this.messages.set(seq, message);
+    if (this.events.push(event) === 1) this.pendingFrom = seq;
+    this.messages.push(message);
     this.pendingBytes += weightOf(message);
   }
 
-  /** Writes what is pending, inside the caller's transaction, and gives the length of each row's text. */
-  flush(): number[] {
-    const lengths: number[] = [];
-    let row: Pending[] = [];
+  /** Turns what is pending into rows, which the caller must then write. */
+  takeRows(): NewRow[] {
+    const { messages, tuning } = this;
+    const rows: NewRow[] = [];
+    let from = 0;
     let bytes = 0;
-    for (const entry of this.pending) {
-      const weight = weightOf(entry.message);
-      if (
-        row.length === this.tuning.rowEvents ||
-        (bytes > 0 && weight > 0 && bytes + weight > this.tuning.rowPayloadBytes)
-      ) {
-        lengths.push(...this.write(row));
-        row = [];
+    for (let i = 0; i < messages.length; i++) {
+      const weight = weightOf(messages[i]);
+      if (i - from === tuning.rowEvents || (bytes > 0 && weight > 0 && bytes + weight > tuning.rowPayloadBytes)) {
+        rows.push(...this.rowsOf(from, i));
+        from = i;
         bytes = 0;
       }
-      row.push(entry);
       bytes += weight;
     }
-    lengths.push(...this.write(row));
-    this.pending = [];
+    rows.push(...this.rowsOf(from, messages.length));
+    this.events = [];
+    this.messages = [];
+    this.pendingFrom = Infinity;
     this.pendingBytes = 0;
-    return lengths;
+    return rows;
   }
 
   /** Undefined if it has been trimmed or is damaged. Damage to one row must not stop the rest of the queue. */
   message(seq: number): Message | undefined {
-    const cached = this.messages.get(seq);
+    if (seq >= this.pendingFrom) return this.messages[seq - this.pendingFrom];
+    const cached = this.cached.get(seq);
     if (cached) return cached;
     const row = this.disk.payload(seq);
     try {
-      if (row?.payload) this.cache(row.id, decodePayload(row.id, row.payload));
+      if (row?.payload) this.cached.add(row.id, decodePayload(row.id, row.payload));
     } catch (error) {
       if (!(error instanceof StorageError)) throw error;
     }
-    return this.messages.get(seq);
+    return this.cached.get(seq);
   }
 
   /** The stored row that holds the event at `seq`, which must exist. */
   rowHolding(seq: number): { row: Row; events: Event[] } {
     const row = this.disk.floor("log", seq);
-    const events = row ? parseRow<Event[]>("log", row) : [];
+    const events = row ? unpacked(parseRow<Event[] | Columns>("log", row)) : [];
     if (!row || row.id + events.length <= seq) throw new StorageError(`The log row with event ${seq} is missing.`);
     return { row, events };
   }
@@ -104,8 +93,9 @@ export class Log implements EventLog {
     let next = seq + 1;
     let chars = 0;
     for (let rows = 0; rows < ROWS_PER_READ && found.length < this.tuning.rowEvents && chars < CHARS_PER_READ; rows++) {
-      if (stored === 0 || next >= (this.pending[0]?.seq ?? Infinity)) {
-        return [...found, ...this.pending.filter((entry) => entry.seq >= next)];
+      if (stored === 0 || next >= this.pendingFrom) {
+        const pending = this.events.map((event, i) => ({ seq: this.pendingFrom + i, event }));
+        return [...found, ...pending.filter((entry) => entry.seq >= next)];
       }
       const { row, events } = this.rowHolding(Math.min(next, stored));
       chars += row.text.length;
@@ -118,8 +108,7 @@ export class Log implements EventLog {
   reader(): (seq: number) => Event | undefined {
     const rows = new Cache<number, Event[]>(ROWS_PER_READ);
     return (seq) => {
-      const firstPending = this.pending[0]?.seq ?? Infinity;
-      if (seq >= firstPending) return this.pending[seq - firstPending]?.event;
+      if (seq >= this.pendingFrom) return this.events[seq - this.pendingFrom];
       const id = this.disk.floorMark("log", seq)?.id;
       if (id === undefined) return undefined;
       const events = rows.get(id) ?? this.rowHolding(id).events;
@@ -132,25 +121,20 @@ export class Log implements EventLog {
     return lastMarkBy(this.disk, "log", 0, at - 1)?.id ?? 0;
   }
 
-  private write(entries: Pending[]): number[] {
-    const [first, last] = [entries[0], entries.at(-1)];
-    if (first === undefined || last === undefined) return [];
-    const messages: Messages = [];
-    for (const { seq, message } of entries) if (message) messages.push([seq, message]);
-    const text = JSON.stringify(entries.map((entry) => entry.event));
-    const payload = messages.length > 0 ? encodePayload(first.seq, messages) : undefined;
-    if (entries.length > 1 && !fitsInRow(text, payload)) {
-      const half = entries.length >> 1;
-      return [...this.write(entries.slice(0, half)), ...this.write(entries.slice(half))];
+  /** A stretch of the pending events as one row, or as more if they do not fit. */
+  private rowsOf(from: number, to: number): NewRow[] {
+    if (from === to) return [];
+    const id = this.pendingFrom + from;
+    const events = this.events.slice(from, to);
+    const messages = this.messages.slice(from, to);
+    messages.length = messages.findLastIndex((message) => message !== undefined) + 1;
+    const text = JSON.stringify(packed(events));
+    const payload = messages.length > 0 ? encodePayload(id, messages) : undefined;
+    if (events.length > 1 && !fitsInRow(text, payload)) {
+      const half = (from + to) >> 1;
+      return [...this.rowsOf(from, half), ...this.rowsOf(half, to)];
     }
-    writeRow(this.disk, "log", { id: first.seq, at: last.event.at }, text, payload);
-    if (payload) this.cache(first.seq, messages);
-    return [text.length];
-  }
-
-  private cache(rowId: number, messages: Messages): void {
-    const weight = messages.reduce((sum, [, message]) => sum + weightOf(message), 0);
-    this.cachedRows.set(rowId, messages, weight);
-    for (const [seq, message] of messages) this.messages.set(seq, message);
+    if (payload) this.cached.add(id, messages);
+    return [{ id, at: (events.at(-1) as Event).at, text, payload }];
   }
 }

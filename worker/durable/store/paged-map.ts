@@ -1,14 +1,20 @@
 import type { Entry, OrderedMap } from "../core/maps.ts";
-import { type Change, Changes } from "./changes.ts";
+import { Changes } from "./changes.ts";
 import type { Page, Pages } from "./pages.ts";
 import { treeGet, treeScan } from "./tree.ts";
 import { treeMerge, type Writer } from "./tree-merge.ts";
+
+/** How many changes some maps hold between them. */
+export interface Tally {
+  changes: number;
+}
 
 /**
  * An ordered map: a tree as of the last checkpoint, under a sorted buffer of the changes since. A write reads no
  * page, so memory follows the number of changes and not how widely they scatter.
  */
 export class PagedMap<V> implements OrderedMap<V> {
+  version = 0;
   private changes = new Changes<V>();
   /** A stretch known to hold nothing. A queue is read from its front, where the deletions gather. */
   private gapFrom = "";
@@ -17,29 +23,26 @@ export class PagedMap<V> implements OrderedMap<V> {
   constructor(
     private readonly pages: Pages,
     public root: Page,
+    private readonly tally: Tally = { changes: 0 },
   ) {}
-
-  get changeCount(): number {
-    return this.changes.size;
-  }
 
   /** The keys written since the last checkpoint, in order. */
   get changedKeys(): string[] {
-    return this.changes.list.map((change) => change.key);
+    return this.changes.keys;
   }
 
   get(key: string): V | undefined {
-    const change = this.changes.find(key);
-    return change ? change.value : (treeGet(this.pages, this.root, key) as V | undefined);
+    const index = this.changes.indexOf(key);
+    return index >= 0 ? this.changes.values[index] : (treeGet(this.pages, this.root, key) as V | undefined);
   }
 
   set(key: string, value: V, isNew = false): void {
-    this.changes.write(key, value, isNew);
+    this.write(key, value, isNew);
     if (key < this.gapTo && key >= this.gapFrom) this.gapTo = key;
   }
 
   delete(key: string): void {
-    this.changes.write(key, undefined, false);
+    this.write(key, undefined, false);
   }
 
   range(from: string, to: string, limit: number): Entry<V>[] {
@@ -48,19 +51,20 @@ export class PagedMap<V> implements OrderedMap<V> {
     const start = startsInGap ? this.gapTo : from;
     if (limit <= 0 || start >= to) return found;
 
-    const { list } = this.changes;
+    const { keys, values } = this.changes;
     const firstChange = this.changes.seek(start);
     let next = firstChange;
     const takeChangesBefore = (end: string) => {
-      for (; next < list.length && found.length < limit; next++) {
-        const { key, value } = list[next] as Change<V>;
+      for (; next < keys.length && found.length < limit; next++) {
+        const key = keys[next] as string;
+        const value = values[next];
         if (key >= end) return;
         if (value !== undefined) found.push([key, value]);
       }
     };
     treeScan(this.pages, this.root, start, to, (key, value) => {
       takeChangesBefore(key);
-      if (found.length < limit && list[next]?.key !== key) found.push([key, value as V]);
+      if (found.length < limit && keys[next] !== key) found.push([key, value as V]);
       return found.length < limit;
     });
     takeChangesBefore(to);
@@ -81,8 +85,16 @@ export class PagedMap<V> implements OrderedMap<V> {
 
   /** Moves the buffered changes into the tree. */
   checkpoint(writer: Writer): void {
-    const { list } = this.changes;
-    this.root = treeMerge(writer, this.root, { keys: this.changedKeys, values: list.map((change) => change.value) });
+    this.root = treeMerge(writer, this.root, this.changes);
+    this.tally.changes -= this.changes.size;
     this.changes = new Changes();
+  }
+
+  private write(key: string, value: V | undefined, isNew: boolean): void {
+    const { changes } = this;
+    const before = changes.size;
+    changes.write(key, value, isNew);
+    this.tally.changes += changes.size - before;
+    this.version += 1;
   }
 }

@@ -1,4 +1,5 @@
 import { Cache } from "./cache.ts";
+import { type Columns, packed, unpacked } from "./columns.ts";
 import { type Disk, exactRow, parseRow, writeRow } from "./disk.ts";
 
 /** A node of a tree. Above the leaves, each value is a child's page id and each key is the least one under it. */
@@ -8,8 +9,18 @@ export interface Page {
   values: unknown[];
 }
 
-/** A parsed entry takes memory beyond its characters, which matters for the short entries of an index. */
+/** A parsed entry takes memory beyond its characters: a little in an index, and most of it for a packed record. */
 const ENTRY_WEIGHT = 16;
+const RECORD_WEIGHT = 150;
+
+/** A map's values are all of one type. */
+export function holdsRecords({ values: [value] }: Page): boolean {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function textOfPage(page: Page): string {
+  return JSON.stringify(holdsRecords(page) ? { ...page, values: packed(page.values as object[]) } : page);
+}
 
 /** Pages as rows. A page is written once and never changed, so an old root is an old version of its map. */
 export class Pages {
@@ -30,7 +41,8 @@ export class Pages {
     const cached = this.cache.get(id);
     if (cached) return cached;
     const row = exactRow(this.disk, "pages", id);
-    const page = parseRow<Page>("pages", row);
+    const { height, keys, values } = parseRow<Omit<Page, "values"> & { values: unknown[] | Columns }>("pages", row);
+    const page = { height, keys, values: unpacked(values) };
     this.remember(id, page, row.text);
     return page;
   }
@@ -48,6 +60,6 @@ export class Pages {
   }
 
   private remember(id: number, page: Page, text: string): void {
-    this.cache.set(id, page, text.length + page.keys.length * ENTRY_WEIGHT);
+    this.cache.set(id, page, text.length + page.keys.length * (holdsRecords(page) ? RECORD_WEIGHT : ENTRY_WEIGHT));
   }
 }

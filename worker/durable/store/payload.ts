@@ -1,5 +1,6 @@
 import { Buffer } from "node:buffer";
 import type { Bytes, Message } from "../core/message.ts";
+import { packed, unpacked } from "./columns.ts";
 import { checksum, StorageError } from "./disk.ts";
 
 /**
@@ -16,20 +17,18 @@ const PREFIX_BYTES = 8;
 /** Characters of the text if not negative, or else the complement of a count of bytes of the binary. */
 type Length = number;
 
-type Description = [
-  seq: number,
-  body: Length,
-  topic: string,
-  sentAt: number,
-  size: number,
-  contentType: string | null,
-  headers: [name: string, value: Length, type: string | null][] | null,
-  groupKey: string | null,
-  ttlMs: number | null,
-  extra: Message["extra"] | null,
-];
+interface Description extends Omit<Message, "body" | "headers"> {
+  seq: number;
+  body: Length;
+  headers: [name: string, value: Length, type: string | null][] | undefined;
+}
 
-export type Messages = [seq: number, message: Message][];
+/** Format 1 has each description as a list of these, with null for what is absent. */
+// biome-ignore format: one row
+const FORMAT_1_FIELDS = ["seq", "body", "topic", "sentAt", "size", "contentType", "headers", "groupKey", "ttlMs", "extra"];
+
+/** The message of each of a row's events, as far as the last that has one. */
+export type Messages = (Message | undefined)[];
 
 export function encodePayload(rowId: number, messages: Messages): Uint8Array {
   const texts: string[] = [];
@@ -39,14 +38,21 @@ export function encodePayload(rowId: number, messages: Messages): Uint8Array {
     else binaries.push(bytes);
     return typeof bytes === "string" ? bytes.length : ~bytes.length;
   };
-  const descriptions = messages.map(([seq, message]): Description => {
-    const { topic, sentAt, size, contentType = null, groupKey = null, ttlMs = null, extra = null } = message;
+  const describe = (seq: number, message: Message): Description => {
+    const { topic, sentAt, size, contentType, groupKey, ttlMs, extra } = message;
     const body = add(message.body);
-    const headers = message.headers?.map(({ name, value, type = null }) => [name, add(value), type]) ?? null;
-    return [seq, body, topic, sentAt, size, contentType, headers as Description[6], groupKey, ttlMs, extra];
-  });
+    const headers: Description["headers"] = message.headers?.map(({ name, value, type }) => {
+      return [name, add(value), type ?? null];
+    });
+    return { seq, body, topic, sentAt, size, contentType, headers, groupKey, ttlMs, extra };
+  };
+  const descriptions: Description[] = [];
+  for (let i = 0; i < messages.length; i++) {
+    const message = messages[i];
+    if (message) descriptions.push(describe(rowId + i, message));
+  }
 
-  const text = Buffer.from(`${JSON.stringify(descriptions)}\n${texts.join("")}`);
+  const text = Buffer.from(`${JSON.stringify(packed(descriptions))}\n${texts.join("")}`);
   const payload = Buffer.concat([new Uint8Array(PREFIX_BYTES), text, ...binaries]);
   payload.writeUInt32BE(text.length, 4);
   payload.writeUInt32BE(checksum(rowId, payload.subarray(4)), 0);
@@ -61,7 +67,7 @@ export function decodePayload(rowId: number, stored: Uint8Array): Messages {
   let binaryAt = PREFIX_BYTES + payload.readUInt32BE(4);
   const text = payload.toString("utf8", PREFIX_BYTES, binaryAt);
   let textAt = text.indexOf("\n") + 1;
-  const descriptions = JSON.parse(text.slice(0, textAt)) as Description[];
+  const descriptions = unpacked<Description | unknown[]>(JSON.parse(text.slice(0, textAt))).map(upToDate);
 
   const take = (length: Length): Bytes => {
     if (length >= 0) {
@@ -72,18 +78,25 @@ export function decodePayload(rowId: number, stored: Uint8Array): Messages {
     // A copy, since a view would carry the whole row with it over RPC.
     return new Uint8Array(stored.subarray(binaryAt - ~length, binaryAt));
   };
-  return descriptions.map(([seq, body, topic, sentAt, size, contentType, headers, groupKey, ttlMs, extra]) => [
-    seq,
-    {
+  const messages: Messages = [];
+  for (const { seq, body, topic, sentAt, size, contentType, headers, groupKey, ttlMs, extra } of descriptions) {
+    while (rowId + messages.length < seq) messages.push(undefined);
+    messages.push({
       body: take(body),
-      contentType: contentType ?? undefined,
+      contentType,
       topic,
       headers: headers?.map(([name, value, type]) => ({ name, value: take(value), type: type ?? undefined })),
-      groupKey: groupKey ?? undefined,
-      ttlMs: ttlMs ?? undefined,
+      groupKey,
+      ttlMs,
       sentAt,
       size,
-      extra: extra ?? undefined,
-    },
-  ]);
+      extra,
+    });
+  }
+  return messages;
+}
+
+function upToDate(stored: Description | unknown[]): Description {
+  if (!Array.isArray(stored)) return stored;
+  return Object.fromEntries(FORMAT_1_FIELDS.map((name, i) => [name, stored[i] ?? undefined])) as unknown as Description;
 }

@@ -11,9 +11,9 @@ import {
   readCheckpoint,
   writeCheckpoint,
 } from "./checkpoints.ts";
-import { type Disk, NEWEST } from "./disk.ts";
+import { type Disk, NEWEST, writeRow } from "./disk.ts";
 import { Log } from "./log.ts";
-import { PagedMap } from "./paged-map.ts";
+import { PagedMap, type Tally } from "./paged-map.ts";
 import { Pages } from "./pages.ts";
 import { EMPTY_TREE } from "./tree.ts";
 import type { Tuning } from "./tuning.ts";
@@ -41,25 +41,28 @@ export class Store {
   /** The position of the checkpoint beneath the state. */
   checkpointSeq: number;
   private readonly pages: Pages;
-  private readonly allMaps: PagedMap<unknown>[];
+  private readonly buffered: Tally = { changes: 0 };
+  /** That of the checkpoint beneath the state. */
+  private format: number;
   private tail = noTail();
   private isOnDisk = true;
   private hasCommitted = false;
-  private storedBytes: number | undefined;
 
   private constructor(
     readonly disk: Disk,
     readonly tuning: Tuning,
-    { head, roots, nextPageId }: Checkpoint,
+    { format, head, roots, nextPageId }: Checkpoint,
   ) {
     this.log = new Log(disk, tuning);
     this.pages = new Pages(disk, nextPageId, tuning.pageCacheChars);
     const names = [...RECORD_NAMES, ...INDEX_NAMES];
-    const maps = names.map((name) => [name, new PagedMap(this.pages, roots[name] ?? EMPTY_TREE)] as const);
+    const maps = names.map(
+      (name) => [name, new PagedMap(this.pages, roots[name] ?? EMPTY_TREE, this.buffered)] as const,
+    );
     this.maps = Object.fromEntries(maps) as Store["maps"];
-    this.allMaps = Object.values(this.maps);
     this.state = { ...this.maps, head, message: (seq: number) => this.log.message(seq) } as State;
     this.checkpointSeq = head.seq;
+    this.format = format;
   }
 
   /** A queue with no events, which touches the disk only when it commits some. */
@@ -84,10 +87,9 @@ export class Store {
     return new Store(disk, tuning, checkpoint).replay(wanted);
   }
 
-  /** Measured once for each commit, and counting the bodies that the next will add. */
+  /** Counting the bodies that the next commit will add. */
   get sizeBytes(): number {
-    this.storedBytes ??= this.disk.sizeBytes();
-    return this.storedBytes + this.log.pendingBytes;
+    return this.disk.sizeBytes() + this.log.pendingBytes;
   }
 
   append(event: Event, message?: Message): void {
@@ -115,17 +117,24 @@ export class Store {
   /** Stores the appended events, a checkpoint if one is due, and whatever `also` writes, in one transaction. */
   commit({ checkpoint = false, also }: { checkpoint?: boolean; also?: () => void } = {}): void {
     if (!this.log.hasPending && !checkpoint && !also) return;
-    this.storedBytes = undefined;
-    this.disk.transaction(() => {
+    const rows = this.log.takeRows();
+    for (const { text } of rows) this.lengthenTail(text.length);
+    // Only a checkpoint states the format, and an older version must learn that it cannot read what follows.
+    const isWanted = checkpoint || this.isTailLong || this.format < FORMAT;
+    const needsCheckpoint = isWanted && this.state.head.seq > this.checkpointSeq;
+    const write = () => {
       if (!this.isOnDisk) {
         this.disk.create();
         writeCheckpoint(this.disk, emptyCheckpoint());
         this.isOnDisk = true;
       }
-      for (const chars of this.log.flush()) this.lengthenTail(chars);
-      if ((checkpoint || this.isTailLong) && this.state.head.seq > this.checkpointSeq) this.checkpoint();
+      for (const row of rows) writeRow(this.disk, "log", row, row.text, row.payload);
+      if (needsCheckpoint) this.checkpoint();
       also?.();
-    });
+    };
+    // One statement is atomic by itself.
+    if (rows.length === 1 && this.isOnDisk && !needsCheckpoint && !also) write();
+    else this.disk.transaction(write);
     this.hasCommitted = true;
   }
 
@@ -140,13 +149,12 @@ export class Store {
 
   private isTailOver(slack: number): boolean {
     const { tail, tuning } = this;
-    let changes = 0;
-    for (const map of this.allMaps) changes += map.changeCount;
     return (
       tail.rows > tuning.tailRows * slack ||
+      this.state.head.seq - this.checkpointSeq > tuning.tailEvents * slack ||
       tail.chars > tuning.tailChars * slack ||
       tail.pages.size > tuning.tailPages * slack ||
-      changes > tuning.tailChanges * slack
+      this.buffered.changes > tuning.tailChanges * slack
     );
   }
 
@@ -194,6 +202,7 @@ export class Store {
     for (const name of INDEX_NAMES) write(name, (id) => disk.delete("pages", id));
     writeCheckpoint(disk, { format: FORMAT, head: state.head, roots, nextPageId: pages.nextId, freed });
     this.checkpointSeq = state.head.seq;
+    this.format = FORMAT;
     this.tail = noTail();
   }
 }

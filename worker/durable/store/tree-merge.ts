@@ -1,4 +1,4 @@
-import type { Page, Pages } from "./pages.ts";
+import { holdsRecords, type Page, type Pages, textOfPage } from "./pages.ts";
 import { EMPTY_TREE, lowerBound } from "./tree.ts";
 
 /** Sorted keys and their new values, where undefined deletes. */
@@ -16,6 +16,9 @@ export interface Writer {
 
 /** Changed neighbours are packed together, which refills thinned pages. This bounds how many are held at once. */
 const RUN_PAGES = 8;
+
+/** Records pack so well that their text is no measure of what a page costs to read or to rewrite. */
+const PAGE_RECORDS = 200;
 
 /** Writes the pages that the changes reach, and gives the new root. The old tree is left whole. */
 export function treeMerge(writer: Writer, root: Page, changes: Edits): Page {
@@ -114,6 +117,7 @@ function pack({ pages, pageChars }: Writer, all: Page, parent: Page): void {
   const total = all.keys.length;
   // A branch with one child could make a tree grow for ever.
   const least = all.height > 0 ? 2 : 1;
+  const most = holdsRecords(all) ? PAGE_RECORDS : Infinity;
   const slice = (from: number, count: number): Page => {
     return {
       height: all.height,
@@ -122,14 +126,15 @@ function pack({ pages, pageChars }: Writer, all: Page, parent: Page): void {
     };
   };
   // Each page's size predicts the next one's, so most entries are turned into text only once.
-  const sample = slice(0, 8);
-  let entryChars = JSON.stringify([sample.keys, sample.values]).length / sample.keys.length;
+  const sample = slice(0, 16);
+  let entryChars = textOfPage(sample).length / sample.keys.length;
   let room = pageChars * 0.95;
   for (let from = 0; from < total; ) {
     const left = total - from;
-    const count = Math.max(least, Math.ceil(left / Math.ceil(left / Math.max(1, Math.floor(room / entryChars)))));
+    const fitting = Math.min(most, Math.max(1, Math.floor(room / entryChars)));
+    const count = Math.max(least, Math.ceil(left / Math.ceil(left / fitting)));
     const page = slice(from, count);
-    const text = JSON.stringify(page);
+    const text = textOfPage(page);
     entryChars = text.length / page.keys.length;
     if (text.length > pageChars && count > least) {
       room *= 0.9;

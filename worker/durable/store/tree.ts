@@ -5,12 +5,12 @@ import type { Page, Pages } from "./pages.ts";
 export const EMPTY_TREE: Page = { height: 0, keys: [], values: [] };
 
 /** The first index whose key is at least `key`. */
-export function lowerBound(keys: readonly string[], key: string, from = 0): number {
+export function lowerBound<K extends string | number>(keys: readonly K[], key: K, from = 0): number {
   let low = from;
   let high = keys.length;
   while (low < high) {
     const middle = (low + high) >>> 1;
-    if ((keys[middle] as string) < key) low = middle + 1;
+    if ((keys[middle] as K) < key) low = middle + 1;
     else high = middle;
   }
   return low;

@@ -11,6 +11,7 @@ export interface Tuning {
   commitPayloadBytes: number;
   /** A checkpoint follows as soon as the tail passes any of these. Together they bound a wake's reads and memory. */
   tailRows: number;
+  tailEvents: number;
   tailPages: number;
   tailChars: number;
   tailChanges: number;
@@ -26,6 +27,7 @@ export const TUNING: Tuning = {
   rowPayloadBytes: 128_000,
   commitPayloadBytes: 4_000_000,
   tailRows: 160,
+  tailEvents: 16_000,
   tailPages: 96,
   tailChars: 1_500_000,
   tailChanges: 20_000,

@@ -1,0 +1,106 @@
+/**
+ * A list of records, stored field by field. Neighbours in a queue are much alike, so most fields come down to one
+ * value and a count, and no name is written twice.
+ */
+export interface Columns {
+  count: number;
+  fields: Record<string, [values: unknown[], steps: Step[]]>;
+}
+
+/** Covers some records: four times their number, plus one of the kinds below. */
+type Step = number;
+
+const KINDS = 4;
+/** They lack the field. So do all after the last step. */
+const SKIP = 0;
+/** Each has the next of the values. */
+const TAKE = 1;
+/** Each has what the last one had. */
+const REPEAT = 2;
+/** Each has one more than the last one had. */
+const COUNT_UP = 3;
+
+/** Fewer are shorter as they are. */
+const LEAST_PACKED = 4;
+
+class Column {
+  private readonly values: unknown[] = [];
+  private readonly steps: Step[] = [];
+  private last: unknown;
+  /** The step under way, and the records that it covers so far. */
+  private kind = SKIP;
+  private from = 0;
+  private to = 0;
+
+  constructor(readonly name: string) {}
+
+  add(index: number, value: unknown): void {
+    const { last } = this;
+    const kind = value === last ? REPEAT : typeof last === "number" && value === last + 1 ? COUNT_UP : TAKE;
+    if (kind === TAKE) this.values.push(value);
+    if (kind !== REPEAT) this.last = value;
+    if (kind !== this.kind || index !== this.to) this.begin(kind, index);
+    this.to = index + 1;
+  }
+
+  finish(): [unknown[], Step[]] {
+    this.begin(SKIP, this.to);
+    return [this.values, this.steps];
+  }
+
+  private begin(kind: number, index: number): void {
+    if (this.to > this.from) this.steps.push((this.to - this.from) * KINDS + this.kind);
+    if (index > this.to) this.steps.push((index - this.to) * KINDS + SKIP);
+    this.kind = kind;
+    this.from = index;
+  }
+}
+
+/** As in JSON, a field that is undefined is left out. */
+export function packed<T extends object>(records: T[]): T[] | Columns {
+  if (records.length < LEAST_PACKED) return records;
+  const columns = new Map<string, Column>();
+  // A record mostly has the fields of the one before, in the same order, which saves looking each up.
+  const expected: Column[] = [];
+  for (let index = 0; index < records.length; index++) {
+    const record = records[index] as Record<string, unknown>;
+    let place = 0;
+    for (const name in record) {
+      const value = record[name];
+      if (value === undefined) continue;
+      let column = place < expected.length ? expected[place] : undefined;
+      if (column?.name !== name) {
+        column = columns.get(name) ?? new Column(name);
+        columns.set(name, column);
+        expected[place] = column;
+      }
+      column.add(index, value);
+      place += 1;
+    }
+  }
+  const fields: Columns["fields"] = {};
+  for (const [name, column] of columns) fields[name] = column.finish();
+  return { count: records.length, fields };
+}
+
+/** Records that repeat an object or an array share it. */
+export function unpacked<T>(stored: T[] | Columns): T[] {
+  if (Array.isArray(stored)) return stored;
+  const records = Array.from({ length: stored.count }, (): Record<string, unknown> => ({}));
+  for (const [name, [values, steps]] of Object.entries(stored.fields)) {
+    let index = 0;
+    let taken = 0;
+    let value: unknown;
+    for (const step of steps) {
+      const kind = step % KINDS;
+      const end = index + (step - kind) / KINDS;
+      for (; kind !== SKIP && index < end; index++) {
+        if (kind === TAKE) value = values[taken++];
+        else if (kind === COUNT_UP) value = (value as number) + 1;
+        (records[index] as Record<string, unknown>)[name] = value;
+      }
+      index = end;
+    }
+  }
+  return records as T[];
+}

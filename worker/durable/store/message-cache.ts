@@ -1,0 +1,48 @@
+import type { Message } from "../core/message.ts";
+import { Cache } from "./cache.ts";
+import type { Messages } from "./payload.ts";
+import { lowerBound } from "./tree.ts";
+
+/** What a message takes in memory besides its body, headers and topic. */
+const MESSAGE_WEIGHT = 250;
+const HEADER_WEIGHT = 80;
+const SLOT_WEIGHT = 4;
+
+export function weightOf(message: Message | undefined): number {
+  if (message === undefined) return 0;
+  const { size, topic, contentType = "", groupKey = "", headers } = message;
+  return (
+    size + topic.length + contentType.length + groupKey.length + MESSAGE_WEIGHT + (headers?.length ?? 0) * HEADER_WEIGHT
+  );
+}
+
+/** The messages of the log rows that were written or read last. It works by rows, so a message costs no entry. */
+export class MessageCache {
+  /** In order, and each under the position of its last message. */
+  private readonly rows: Messages[] = [];
+  private readonly ends: number[] = [];
+  private readonly ages: Cache<number, number>;
+
+  constructor(maxBytes: number) {
+    this.ages = new Cache(maxBytes, (end) => {
+      const index = lowerBound(this.ends, end);
+      this.ends.splice(index, 1);
+      this.rows.splice(index, 1);
+    });
+  }
+
+  get(seq: number): Message | undefined {
+    const index = lowerBound(this.ends, seq);
+    return this.rows[index]?.at(seq - (this.ends[index] as number) - 1);
+  }
+
+  add(rowId: number, row: Messages): void {
+    const end = rowId + row.length - 1;
+    let weight = 0;
+    for (const message of row) weight += weightOf(message) + SLOT_WEIGHT;
+    this.ages.set(end, end, weight);
+    const index = lowerBound(this.ends, end);
+    this.ends.splice(index, 0, end);
+    this.rows.splice(index, 0, row);
+  }
+}
