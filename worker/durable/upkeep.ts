@@ -76,10 +76,12 @@ export class Upkeep implements Listener {
 
   /** As `catchUp`, but it also waits for what goes on in the background. That is for the manual clock alone. */
   async finish(): Promise<boolean> {
+    const underWay = () => this.chores.flatMap((chore) => chore.background?.() ?? []);
+    // What ends during the catching up may make room for more, which only a later commit starts.
+    const wasBusy = underWay().length > 0;
     const didWork = await this.catchUp();
-    const background = this.chores.flatMap((chore) => chore.background?.() ?? []);
-    await Promise.all(background);
-    return didWork || background.length > 0;
+    const background = await Promise.all(underWay());
+    return wasBusy || didWork || background.length > 0;
   }
 
   /** One step. The commit after it starts the next, if the chore is still due. */
