@@ -2,7 +2,7 @@ import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
 import { QueueObject } from "../../worker/durable/queue.ts";
 import { InputBudget } from "../../worker/durable/transport/sockets/input-budget.ts";
-import { openBoard } from "./live-board.ts";
+import { openBoard, untilSaved } from "./live-board.ts";
 import { liveQueue } from "./live-queue.ts";
 
 /** The first 10,000 bytes of a PUBLISH of 16 KiB. */
@@ -13,6 +13,7 @@ test("half packets that a wake reads back from attachments count against the iso
   await queue.inside(async (object, ctx) => {
     for (let i = 0; i < 10; i++) await (await openBoard(object, ctx, `d${i}`)).connect();
     for (const socket of ctx.getWebSockets()) await object.webSocketMessage(socket, START);
+    await untilSaved(object);
     await new QueueObject(ctx, env).catchUp();
 
     const neighbours = { bufferedBytes: 24 * 1024 * 1024, state: {} };

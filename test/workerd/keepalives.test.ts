@@ -1,7 +1,7 @@
 import { env } from "cloudflare:workers";
 import { expect, test, vi } from "vitest";
 import { QueueObject } from "../../worker/durable/queue.ts";
-import { openBoard } from "./live-board.ts";
+import { openBoard, untilSaved } from "./live-board.ts";
 import { liveQueue } from "./live-queue.ts";
 
 const FLEET = Array.from({ length: 50 }, (_, i) => `d${i}`);
@@ -17,6 +17,7 @@ async function withFleet(script) {
     for (const name of FLEET) await (await openBoard(first, ctx, name, 60)).connect();
 
     async function wake() {
+      await untilSaved(fleet.object);
       fleet.object = new QueueObject(ctx, env);
       await ctx.blockConcurrencyWhile(async () => {});
       return fleet.object;
@@ -82,6 +83,7 @@ test.each([
 ])("it finds a socket that vanished with no close event, %s", (_, newcomers) =>
   withFleet(async (fleet) => {
     for (const name of newcomers) await (await openBoard(fleet.object, fleet.ctx, name, 60)).connect();
+    await untilSaved(fleet.object);
     const lost = fleet.ctx.getWebSockets().find((socket) => !socket.deserializeAttachment().findings);
     const { name } = lost.deserializeAttachment();
     lost.serializeAttachment(null);

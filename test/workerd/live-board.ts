@@ -25,7 +25,14 @@ export async function openBoard(object, ctx, clientId, keepaliveSeconds = 0) {
   const login = [clientId, "any", env.FOLDQ_ADMIN_TOKEN].flatMap(text);
   return {
     sent,
+    socket,
     connect: () => say(0x10, [...text("MQTT"), 4, PASSWORD_LOGIN, 0, keepaliveSeconds, ...login]),
     subscribe: (filter) => say(0x82, [0, 1, ...text(filter), 1]),
+    publish: (topic) => say(0x32, [...text(topic), 0, 1]),
   };
+}
+
+/** An object cannot hibernate while a timer is pending, so a test that plays a hibernation waits for this first. */
+export async function untilSaved(object) {
+  while (object.hub.saver.timer !== undefined) await scheduler.wait(10);
 }

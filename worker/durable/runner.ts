@@ -17,7 +17,15 @@ export interface Listener {
 interface Batch {
   done: Promise<Refusal | undefined>;
   failure?: Refusal;
+  /** How many have joined since its timer was last set. */
+  joined: number;
 }
+
+/**
+ * workerd reads at most 16 connections before it runs its timers. If a crowd has come, more are likely to be right
+ * behind it, and a few more zero timers let them share the fsync.
+ */
+const CROWD = { size: 12, waits: 8 };
 
 /**
  * Group commit. A command is decided and folded at once, the events of all that arrive together go into one row on
@@ -49,7 +57,7 @@ export class Runner {
         return this.fail(error);
       }
       const mustWait = result === BEHIND || this.isFresh || this.batch || this.engine.hasUncommitted;
-      const committed = mustWait ? this.nextCommit() : undefined;
+      const committed = mustWait ? this.join() : undefined;
       if (this.engine.hasUncommitted && this.engine.store?.isFull) this.flush(false);
       const failure = committed && (await committed);
       if (failure) return failure;
@@ -65,7 +73,7 @@ export class Runner {
       this.fail(error);
       return;
     }
-    void this.nextCommit();
+    void this.join();
     if (this.engine.hasUncommitted && this.engine.store?.isFull) this.flush(false);
   }
 
@@ -73,13 +81,25 @@ export class Runner {
   nextCommit(): Promise<Refusal | undefined> {
     if (this.batch) return this.batch.done;
     const { promise, resolve } = Promise.withResolvers<Refusal | undefined>();
-    const batch: Batch = { done: promise };
+    const batch: Batch = { done: promise, joined: 0 };
     this.batch = batch;
-    setTimeout(() => {
+    const onTimer = (waits: number) => {
+      if (this.batch === batch && batch.joined >= CROWD.size && waits < CROWD.waits) {
+        batch.joined = 0;
+        setTimeout(onTimer, 0, waits + 1);
+        return;
+      }
       const failure = this.batch === batch ? this.flush(true) : undefined;
       resolve(batch.failure ?? failure);
-    }, 0);
+    };
+    setTimeout(onTimer, 0, 0);
     return promise;
+  }
+
+  private join(): Promise<Refusal | undefined> {
+    const done = this.nextCommit();
+    if (this.batch) this.batch.joined += 1;
+    return done;
   }
 
   /** A flush made early, because too much has gathered, leaves the batch to its timer, so that others still get in. */

@@ -36,9 +36,11 @@ export function publish(hub: Hub, connection: MqttConnection, packet: Publish): 
     return true;
   }
 
-  const message = refuseAction(identity, "send") ?? messageOf({ ...packet, topic });
-  const from = { caller: callerOf(identity), clientId, packetId: qos === 2 ? packetId : undefined };
-  const outcome = isRefusal(message) ? message : hub.engine.run({ type: "publish", ...from, message });
+  const message = refuseAction(identity, "send") ?? messageOf(topic === packet.topic ? packet : { ...packet, topic });
+  const caller = callerOf(identity);
+  const outcome = isRefusal(message)
+    ? message
+    : hub.engine.run({ type: "publish", caller, clientId, message, packetId: qos === 2 ? packetId : undefined });
   if (outcome === BEHIND) return false;
   const type = qos === 2 ? "pubrec" : "puback";
   if (!isRefusal(outcome)) {

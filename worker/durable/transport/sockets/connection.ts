@@ -73,6 +73,7 @@ export abstract class Connection<A extends Attachment = Attachment> {
   ending: Ending | undefined;
   /** While it is logging in, which is the one thing that it waits for. */
   waitingFor: Promise<void> | undefined;
+  savedAt = 0;
   private outbox: (string | Uint8Array)[] = [];
   private awakeTimer: ReturnType<typeof setTimeout> | undefined;
 
@@ -176,7 +177,7 @@ export abstract class Connection<A extends Attachment = Attachment> {
   flush(): void {
     const { outbox, socket, ending } = this;
     this.outbox = [];
-    this.save();
+    this.hub.saver.note(this);
     try {
       for (const frame of outbox) socket.send(frame);
     } catch {
@@ -190,6 +191,7 @@ export abstract class Connection<A extends Attachment = Attachment> {
   }
 
   save(): void {
+    this.savedAt = Date.now();
     if (this.awakeTimer !== undefined) clearTimeout(this.awakeTimer);
     this.awakeTimer = undefined;
     const { protocol, id } = this.state;

@@ -14,6 +14,7 @@ import type { Logins } from "./logins.ts";
 import type { Presences } from "./presences.ts";
 import { Pusher } from "./pusher.ts";
 import { Register } from "./register.ts";
+import { Saver } from "./saver.ts";
 import { Sweeper } from "./sweeper.ts";
 
 const CROWDED = {
@@ -45,6 +46,7 @@ export class Hub implements Listener {
   readonly logins: Logins;
   readonly presences: Presences;
   readonly pusher = new Pusher(this);
+  readonly saver = new Saver();
   readonly register: Register;
   readonly sweeper: Sweeper;
   /** Those with something to send or save at the next commit. */
@@ -108,7 +110,7 @@ export class Hub implements Listener {
     if (hasWork) this.drive(connection);
     for (const each of this.input.excess(connection)) this.attempt(() => this.end(each, CROWDED));
     if (this.touched.has(connection)) await this.services.runner.nextCommit();
-    else connection.save();
+    else this.saver.note(connection);
   }
 
   async closed(socket: WebSocket, code: number): Promise<void> {
