@@ -68,7 +68,7 @@ test("a dead letter is purged deadRetentionMs after its death", () => {
   const deadAt = (ms) => queue.advanceTo(ms) && bodiesOf(queue.messages({ states: ["dead"] }));
 
   expect([9999, 10_000, 13_999, 14_000].map(deadAt)).toEqual([["older", "newer"], ["newer"], ["newer"], []]);
-  expect(queue.engine.agenda().timers).toBeUndefined();
+  expect(queue.engine.agenda.timers()).toBeUndefined();
 });
 
 test("dead letters are kept until a retention is set, which then applies to them all", () => {

@@ -28,7 +28,7 @@ test("a dead letter moves on under the same id, with where it came from", () => 
   forward(source, target);
 
   expect(source.counts()).toMatchObject({ dead: 0, forwarded: 1 });
-  expect(source.engine.agenda().transfers).toBeUndefined();
+  expect(source.engine.agenda.transfers()).toBeUndefined();
   expect(source.messages({ states: ["forwarded"] })).toMatchObject([{ forwardedTo: "morgue" }]);
   expect(target.messages({ ids: [id] })).toMatchObject([
     { id, topic: "orders/new", priority: 4, extra: { origin: { queues: ["jobs"], reason: "rejected", receives: 1 } } },

@@ -23,7 +23,7 @@ test.each(JOBS)("a big $kind resumes after a crash", ({ kind, states, total, pre
   queue.startJob(kind, { states });
   expect(queue.counts()[total]).toBe(1000);
 
-  for (queue.restart(); queue.engine.agenda().jobs !== undefined; queue.restart()) {
+  for (queue.restart(); queue.engine.agenda.jobs() !== undefined; queue.restart()) {
     queue.run({ type: "advanceJob", id: first(queue.engine.state.jobs)[0] });
   }
   expect(queue.counts()[total]).toBe(BIG);
@@ -94,7 +94,7 @@ test("a job ends when its subscription is removed", () => {
   queue.finish(progress);
 
   expect(queue.counts()).toMatchObject({ replayed: 1000, ready: 0 });
-  expect(queue.engine.agenda().jobs).toBeUndefined();
+  expect(queue.engine.agenda.jobs()).toBeUndefined();
 });
 
 test("a purge takes only the states and messages that it names, and counts by subscription", () => {

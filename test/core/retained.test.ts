@@ -86,7 +86,7 @@ test("many topics are given in steps that survive a restart, and a value sent me
   queue.restart();
   finishJobs(queue);
   expect(queue.drain({ subscription: "s" })).toEqual([...topics.slice(0, -1), "newer"]);
-  expect(queue.engine.agenda().jobs).toBeUndefined();
+  expect(queue.engine.agenda.jobs()).toBeUndefined();
 });
 
 test("the steps end when the subscription is deleted, or no longer has the filter", () => {

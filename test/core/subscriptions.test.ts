@@ -62,5 +62,6 @@ test("a long backlog is removed in steps, which touch neither its neighbour nor 
   expect(queue.ack(held)).toMatchObject(refusal("lease_expired"));
   expect(queue.counts()).toMatchObject({ purged: 2500, ready: 2502, leased: 0 });
   expect(queue.drain({ subscription: "audit" })).toEqual(["new"]);
-  expect(queue.engine.agenda()).toMatchObject({ timers: undefined, jobs: undefined });
+  expect(queue.engine.agenda.timers()).toBeUndefined();
+  expect(queue.engine.agenda.jobs()).toBeUndefined();
 });

@@ -7,10 +7,10 @@ test("a lease is over at exactly its timeout", () => {
   queue.send("job");
   expect(queue.receive().leaseExpiresAt).toBe(START + 10_000);
 
-  expect(queue.engine.agenda().timers).toBe(START + 10_000);
+  expect(queue.engine.agenda.timers()).toBe(START + 10_000);
   expect(queue.advance(9999)).toEqual([]);
   expect(queue.advance(1)).toMatchObject([{ type: "timed-out", consumer: "worker" }]);
-  expect(queue.engine.agenda().timers).toBeUndefined();
+  expect(queue.engine.agenda.timers()).toBeUndefined();
 });
 
 test("what is due takes effect before a command at that moment, with no alarm", () => {

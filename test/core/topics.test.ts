@@ -82,3 +82,16 @@ test("a key limited to topics sends and consumes only within them", () => {
   expect(() => queue.receive({ caller })).toThrow("forbidden");
   expect(queue.drain({ caller, subscription: "own" })).toEqual(["mine"]);
 });
+
+test("a topic that has been routed before follows each change of the subscriptions", () => {
+  const queue = givenQueue();
+  const deliveries = () => queue.send("x", { topic: "a/b" }).deliveries;
+  expect(deliveries()).toBe(1);
+
+  queue.subscribe("audit", { filters: ["a/+"] });
+  expect(deliveries()).toBe(2);
+  queue.subscribe("audit", { filters: ["b/+"] });
+  expect(deliveries()).toBe(1);
+  queue.unsubscribe("default", { force: true });
+  expect(deliveries()).toBe(0);
+});

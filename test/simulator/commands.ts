@@ -36,20 +36,20 @@ export function isShortOfStorage(world: World, queue: SimulatedQueue, problem: s
 }
 
 /**
- * Sends and the uses of a receipt go on while much is overdue. That shifts the times in the log, and the order of a
- * consumer's failures, so they are let ahead only where no breaker or retention depends on those.
+ * Sends, receives and the uses of a receipt may go on while much is overdue. That shifts the times in the log, and
+ * the order of a consumer's failures, so they are let ahead only where no breaker or retention depends on those.
  */
 function runUnwaiting(world: World, queue: SimulatedQueue, command) {
   const { model, engine } = queue;
   if (world.stepEntries >= 1000) return queue.run(command);
   const isTimeless = (each) => !setting(model, each, "breaker") && setting(model, each, "deadRetentionMs") === null;
-  const isLevel = (engine.agenda().timers ?? Infinity) > model.now;
+  const isLevel = (engine.agenda.timers() ?? Infinity) > model.now;
   if (queue.isCramped || !isLevel || !model.subscriptions.every(isTimeless)) queue.settle();
   const ticks = model.ticks;
   queue.keepTime();
   const overdue = model.deliveries.filter(({ version }) => version > ticks);
   const reply = queue.run(command);
-  if (overdue.length > 0 && engine.agenda().timers < model.now) {
+  if (overdue.length > 0 && engine.agenda.timers() < model.now) {
     world.reach("went ahead of overdue work");
     for (const delivery of overdue) delivery.mayBeLoggedBy = model.now;
     queue.hasGoneAhead = true;
@@ -90,7 +90,7 @@ export function receiveMessages(world: World, queue: SimulatedQueue, wanted = {}
     ...wanted,
   };
   world.note("receive", command);
-  const reply = queue.run(command);
+  const reply = runUnwaiting(world, queue, command);
   const receipts = reply.error ? [] : reply.map(({ receipt }) => receipt);
   for (const receipt of receipts) {
     assert(!queue.receipts.includes(receipt), "A receipt was given out twice.");
@@ -181,7 +181,7 @@ export function removeSubscription(world: World, queue: SimulatedQueue): void {
   for (let { next } = reply; next; { next } = queue.run(next)) {
     queue.engine.commit();
     queue.evict();
-    assert.equal(queue.engine.agenda().jobs, 0, "An unfinished removal is not on the agenda.");
+    assert.equal(queue.engine.agenda.jobs(), 0, "An unfinished removal is not on the agenda.");
     world.reach("removal resumed");
   }
   if (!reply.next) return;

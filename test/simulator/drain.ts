@@ -43,7 +43,7 @@ export function drain(world: World, queue: SimulatedQueue): void {
   until("A purge", hasNoJob, () => advanceJob(world, queue));
   engine.commit();
 
-  const alarmAt = () => Math.min(...Object.values(engine.agenda()).map((at) => at ?? Infinity));
+  const alarmAt = () => Math.min(...Object.values(engine.agenda).map((dueAt) => dueAt() ?? Infinity));
   const isSilent = () => alarmAt() === Infinity;
   until("The alarm", isSilent, () => {
     world.clock = Math.max(world.clock, alarmAt());

@@ -23,3 +23,14 @@ test("a past state reads one interval of the log, however long that is and where
     expect(logRows.size).toBeLessThanOrEqual(TINY.tailRows + 32);
   }
 });
+
+test("the counts in an answer do not move with later commands", () => {
+  const queue = givenQueue();
+  queue.send("first");
+  const overview = queue.read({ type: "overview", subscription: "default" });
+  const { counts, subscriptions } = queue.read({ type: "queue" });
+
+  queue.send("second");
+
+  expect([overview.counts, counts, subscriptions[0].counts]).toMatchObject([{ ready: 1 }, { ready: 1 }, { ready: 1 }]);
+});

@@ -18,7 +18,7 @@ function work(queue, count) {
 /** Lets time pass, trimming whenever the agenda asks, from a cold start each time. */
 function wait(queue, ms) {
   const end = queue.now + ms;
-  for (let due = queue.engine.agenda().trimming; due <= end; due = queue.engine.agenda().trimming) {
+  for (let due = queue.engine.agenda.trimming(); due <= end; due = queue.engine.agenda.trimming()) {
     queue.now = Math.max(queue.now, due);
     queue.trim();
     queue.restart();
@@ -31,7 +31,7 @@ test("an idle queue is trimmed to almost nothing, and then has an empty agenda",
   work(queue, 50);
   wait(queue, 3 * HISTORY_MS);
 
-  expect(queue.engine.agenda()).toEqual({});
+  for (const dueAt of Object.values(queue.engine.agenda)) expect(dueAt()).toBeUndefined();
   expect(rowsWithBodies(queue)).toBe(0);
   expect(queue.messages()).toEqual([]);
   expect(queue.disk.sizeBytes()).toBeLessThan(30_000);
@@ -65,7 +65,7 @@ test.each([
 
   expect(rowsWithBodies(queue)).toBe(1);
   expect(queue.messages()).toMatchObject([{ body: "stuck", state }]);
-  expect(queue.engine.agenda().trimming).toBeUndefined();
+  expect(queue.engine.agenda.trimming()).toBeUndefined();
 });
 
 test("a body outlives its last reference by historyMs", () => {
@@ -99,13 +99,13 @@ test("a trim that is cut off after each step still finishes", () => {
   work(queue, 30);
   queue.now += 1.5 * HISTORY_MS;
   let steps = 0;
-  for (; queue.engine.agenda().trimming <= queue.now && steps < 1000; steps++) {
+  for (; queue.engine.agenda.trimming() <= queue.now && steps < 1000; steps++) {
     queue.engine.trim();
     queue.restart();
   }
 
   expect(steps).toBeGreaterThan(5);
-  expect(queue.engine.agenda().trimming).toBeUndefined();
+  expect(queue.engine.agenda.trimming()).toBeUndefined();
   expect(rowsWithBodies(queue)).toBe(1);
   queue.advance(HISTORY_MS);
   expect(queue.drain()).toEqual(["waiting"]);

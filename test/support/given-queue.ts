@@ -158,7 +158,7 @@ class GivenQueue {
 
   /** Trims for as long as the agenda asks for it. */
   trim() {
-    for (let steps = 0; this.engine.agenda().trimming <= this.now; steps++) {
+    for (let steps = 0; this.engine.agenda.trimming() <= this.now; steps++) {
       if (steps > 10_000) throw new Error("Trimming never ends.");
       this.engine.trim();
       this.engine.commit();

@@ -1,20 +1,20 @@
 import { Buffer } from "node:buffer";
-import { copied } from "./core/keys.ts";
 
 const TOKEN_CHARS = 16;
-const POOL_BYTES = 6144;
+const TOKEN_CODES = Buffer.from("ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789-_");
 
-let pool = "";
-let used = 0;
+const pool = new Uint8Array(TOKEN_CHARS * 512);
+let used = pool.length;
 
 /** 96 random bits. They are drawn in bulk, since a call for each lease would cost more than the lease. */
 export function token(): string {
   if (used === pool.length) {
-    pool = Buffer.from(crypto.getRandomValues(new Uint8Array(POOL_BYTES))).toString("base64url");
+    crypto.getRandomValues(pool);
     used = 0;
   }
-  used += TOKEN_CHARS;
-  return copied(pool, used - TOKEN_CHARS, used);
+  const codes = new Array<number>(TOKEN_CHARS);
+  for (let i = 0; i < TOKEN_CHARS; i++) codes[i] = TOKEN_CODES[(pool[used++] as number) & 63] as number;
+  return String.fromCharCode(...codes);
 }
 
 export function random(): number {

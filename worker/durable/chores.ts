@@ -15,9 +15,9 @@ const TRIM_SLACK_MS = 60_000;
 export function choresOf(runner: Runner, hub: Hub, jobs: Jobs, forwarder: Forwarder): Chore[] {
   const { engine } = runner;
   return [
-    { dueAt: () => engine.agenda().timers, step: () => runner.perform(() => engine.settle()) },
-    { dueAt: () => engine.agenda().trimming, step: () => runner.perform(() => engine.trim()), slackMs: TRIM_SLACK_MS },
-    { dueAt: () => engine.agenda().checkpoint, step: () => runner.perform(() => engine.checkpoint()) },
+    { dueAt: engine.agenda.timers, step: () => runner.perform(() => engine.settle()) },
+    { dueAt: engine.agenda.trimming, step: () => runner.perform(() => engine.trim()), slackMs: TRIM_SLACK_MS },
+    { dueAt: engine.agenda.checkpoint, step: () => runner.perform(() => engine.checkpoint()) },
     jobs,
     new Moves(runner),
     new WebhookDeliveries(runner),

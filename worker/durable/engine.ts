@@ -73,7 +73,7 @@ export class Engine {
     if (command.type !== "send" && command.type !== "publish" && command.type !== "offer") return decide(turn, command);
     const storageError = this.storageError(store, turn.now);
     // A new turn, since making room may have logged an event at a later time.
-    return decide(this.turnOn(store), { ...command, storageError });
+    return decide(this.turnOn(store), storageError === undefined ? command : { ...command, storageError });
   }
 
   /** `past` lets the steps of one request share the past state that they open. */
@@ -117,16 +117,13 @@ export class Engine {
   }
 
   /** When each kind of the engine's own upkeep is next due. 0 is at once. */
-  agenda(): Record<"timers" | "jobs" | "transfers" | "trimming" | "checkpoint", number | undefined> {
-    const { state } = this;
-    return {
-      timers: state && nextDeadline(state),
-      jobs: state && first(state.jobs) && 0,
-      transfers: state && first(state.outbox) && 0,
-      checkpoint: this.opened?.store.owesCheckpoint ? this.opened.at + CHECKPOINT_AFTER_WAKE_MS : undefined,
-      trimming: this.opened?.trimmer.dueAt(),
-    };
-  }
+  readonly agenda = {
+    timers: () => this.state && nextDeadline(this.state),
+    jobs: () => this.state && first(this.state.jobs) && 0,
+    transfers: () => this.state && first(this.state.outbox) && 0,
+    checkpoint: () => (this.store?.owesCheckpoint ? (this.opened?.at ?? 0) + CHECKPOINT_AFTER_WAKE_MS : undefined),
+    trimming: () => this.store && this.opened?.trimmer.dueAt(),
+  };
 
   private create<C extends Command>(command: C): Reply<C> {
     const store = Store.blank(this.host.disk, this.host.tuning);

@@ -9,7 +9,7 @@ import type { Query } from "./core/answer.ts";
 import type { Command } from "./core/decide.ts";
 import type { Tally, TallyCauses } from "./core/queries/causes.ts";
 import type { TellStory } from "./core/queries/story.ts";
-import { queueNotFound, type Refusal } from "./core/refusals.ts";
+import { isRefusal, queueNotFound, type Refusal } from "./core/refusals.ts";
 import type { Configured, Create, Unsubscribe } from "./core/rules/configure.ts";
 import type { StartJob } from "./core/rules/jobs.ts";
 import type { Receive } from "./core/rules/receive.ts";
@@ -100,6 +100,12 @@ export class QueueObject extends DurableObject<Env> {
     return this.runner.run(command);
   }
 
+  /** For batches. Text crosses RPC in a fraction of the time that many small objects take. */
+  async runForJson(command: Command): Promise<string | Refusal> {
+    const reply = await this.runner.run(command);
+    return isRefusal(reply) ? reply : JSON.stringify(reply);
+  }
+
   read(query: Query): Promise<unknown> {
     return this.runner.read(query);
   }
@@ -187,6 +193,6 @@ export class QueueObject extends DurableObject<Env> {
   /** Rows as Cloudflare bills them, since this object woke. */
   usage(): { rowsRead: number; rowsWritten: number; sizeBytes: number } {
     const { rowsRead, rowsWritten } = this.meter;
-    return { rowsRead, rowsWritten, sizeBytes: this.disk.sizeBytes() };
+    return { rowsRead, rowsWritten, sizeBytes: this.ctx.storage.sql.databaseSize };
   }
 }

@@ -35,6 +35,10 @@ export async function retrying<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
+function retryingAcks<T>({ type }: Command, call: () => Promise<T>): Promise<T> {
+  return type === "ack" ? retrying(call) : call();
+}
+
 export function refusalForThrown(error: unknown): Refusal {
   // An object that ran out of memory is marked `overloaded` too, but it may have done the call first.
   if ((error as StubError).overloaded && /is overloaded/.test(String(error))) {
@@ -52,8 +56,11 @@ export class QueueClient {
   ) {}
 
   run<C extends Command>(command: C) {
-    const call = () => this.stub.run(command) as Promise<Reply<C> | Refusal>;
-    return command.type === "ack" ? retrying(call) : call();
+    return retryingAcks(command, () => this.stub.run(command) as Promise<Reply<C> | Refusal>);
+  }
+
+  runForJson(command: Command): Promise<string | Refusal> {
+    return retryingAcks<string | Refusal>(command, () => this.stub.runForJson(command));
   }
 
   read<Q extends Query>(query: Q) {

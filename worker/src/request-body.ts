@@ -21,7 +21,8 @@ export const BODY_LIMITS = {
 
 const DISCARD = { bytes: 64 * 1024 * 1024, totalMs: 2000, silenceMs: 100 };
 
-const wholeRead = new WeakSet<Request>();
+/** Those whose body was given up on part of the way through. */
+const abandoned = new WeakSet<Request>();
 
 /** Reads a body, never past its limit, and counts it against the isolate's budget until `use` is done with it. */
 export async function withBody<T>(
@@ -53,7 +54,7 @@ async function read(request: Request, grow: (bytes: number) => Refusal | undefin
   if (refusal) return refusal;
   try {
     const body = declared === null && request.body ? await readChunks(request.body, grow) : await request.bytes();
-    if (body instanceof Uint8Array) wholeRead.add(request);
+    if (!(body instanceof Uint8Array)) abandoned.add(request);
     return body;
   } catch {
     return refuse("invalid_request", "The request's body ended early, and nothing was done. Send it again.");
@@ -77,7 +78,8 @@ async function readChunks(body: ReadableStream<Uint8Array>, grow: (bytes: number
  * before they read, and would see a broken connection instead of the reason.
  */
 export async function discardUnread(request: Request): Promise<void> {
-  if (wholeRead.has(request) || request.body === null || request.body.locked) return;
+  if (request.bodyUsed && !abandoned.has(request)) return;
+  if (request.body === null || request.body.locked) return;
   const reader = request.body.getReader();
   const until = Date.now() + DISCARD.totalMs;
   for (let bytes = 0; bytes < DISCARD.bytes && Date.now() < until; ) {

@@ -23,7 +23,11 @@ const HTTP_STATUS: Record<ErrorCode, number> = {
 };
 
 export function jsonResponse(value: unknown, status = 200): Response {
-  return new Response(JSON.stringify(value), { status, headers: JSON_HEADERS });
+  return jsonTextResponse(JSON.stringify(value), status);
+}
+
+export function jsonTextResponse(text: string, status = 200): Response {
+  return new Response(text, { status, headers: JSON_HEADERS });
 }
 
 export function errorResponse(refusal: Refusal): Response {

@@ -182,18 +182,30 @@ export function messageJson(id: string, message: Message) {
   };
 }
 
+/** Field by field, since merging two objects would cost more than all the rest of this. */
 export function receivedJson(received: Received) {
-  const { receipt, priority, receives, replays, receivedAt, leaseExpiresAt = null } = received;
-  const retained = received.fromRetained || undefined;
-  return Object.assign(messageJson(received.id, received.message), {
-    receipt,
-    priority,
-    receives,
-    replays,
-    receivedAt,
-    leaseExpiresAt,
-    retained,
-  });
+  const message = messageJson(received.id, received.message);
+  return {
+    id: message.id,
+    body: message.body,
+    bodyBase64: message.bodyBase64,
+    contentType: message.contentType,
+    topic: message.topic,
+    headers: message.headers,
+    headerList: message.headerList,
+    groupKey: message.groupKey,
+    sentAt: message.sentAt,
+    origin: message.origin,
+    responseTopic: message.responseTopic,
+    correlationBase64: message.correlationBase64,
+    receipt: received.receipt,
+    priority: received.priority,
+    receives: received.receives,
+    replays: received.replays,
+    receivedAt: received.receivedAt,
+    leaseExpiresAt: received.leaseExpiresAt ?? null,
+    retained: received.fromRetained || undefined,
+  } satisfies typeof message & Record<string, unknown>;
 }
 
 export function listedJson({ id, message, delivery }: Listed) {

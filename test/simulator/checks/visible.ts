@@ -81,7 +81,11 @@ function checkBreakers({ engine, model }: SimulatedQueue): void {
 }
 
 function checkAgenda({ engine, model }: SimulatedQueue): void {
-  const { timers = Infinity, jobs, transfers } = engine.agenda();
+  const [timers = Infinity, jobs, transfers] = [
+    engine.agenda.timers(),
+    engine.agenda.jobs(),
+    engine.agenda.transfers(),
+  ];
   const deadline = nextDue(model)?.at ?? Infinity;
   assert(timers <= deadline, `The alarm, at ${timers}, misses the deadline at ${deadline}.`);
   assert(timers > model.now, "The alarm would ring again at once.");

@@ -1,8 +1,8 @@
 import {
   type DeliveryKey,
+  deliveryKeyIn,
   NUMBER_WIDTH,
   numberKey,
-  SUBSCRIPTION_WIDTH,
   type SubscriptionId,
   subscriptionOf,
 } from "./keys.ts";
@@ -11,10 +11,7 @@ import type { DeliverySettings } from "./settings.ts";
 import { type Delivery, type Retained, shelfOf } from "./state.ts";
 import type { Breaker, Subscription } from "./subscription.ts";
 
-/**
- * The key of each index entry, as a function of the record that it stands for. Undefined means no entry.
- * The busiest are joined, not added, which makes one flat string and spares each comparison a detour.
- */
+/** The key of each index entry, as a function of the record that it stands for. Undefined means no entry. */
 
 /** A subscription's backlog is split into lanes. The first three are ordered by priority, and then by age. */
 export const LANE = { available: "a", blocked: "b", delayed: "c", leased: "l", dead: "m", forwarding: "n" } as const;
@@ -46,11 +43,11 @@ function placeInBacklog(delivery: Delivery): string | undefined {
 
 export function backlogKey(key: DeliveryKey, delivery: Delivery): string | undefined {
   const place = placeInBacklog(delivery);
-  return place && [subscriptionOf(key), place, key.slice(0, NUMBER_WIDTH)].join("");
+  return place && subscriptionOf(key) + place + key.slice(0, NUMBER_WIDTH);
 }
 
 export function deliveryInBacklog(entry: string): DeliveryKey {
-  return [entry.slice(-NUMBER_WIDTH), entry.slice(0, SUBSCRIPTION_WIDTH)].join("");
+  return deliveryKeyIn(entry, entry.length - NUMBER_WIDTH, entry, 0);
 }
 
 /** When time alone next changes a delivery. A running lease is allowed to outlast the TTL. */
@@ -63,7 +60,7 @@ export function dueAt({ state, until, expiresAt }: Delivery): number | undefined
 
 export function deliveryTimerKey(key: DeliveryKey, delivery: Delivery): string | undefined {
   const due = dueAt(delivery);
-  return due === undefined ? undefined : [numberKey(due), TIMER.delivery, key].join("");
+  return due === undefined ? undefined : numberKey(due) + TIMER.delivery + key;
 }
 
 export function breakerTimerKey(key: string, { until }: Breaker): string | undefined {

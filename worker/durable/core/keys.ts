@@ -41,6 +41,13 @@ export function deliveryKey(message: number, subscription: SubscriptionId): Deli
   return numberKey(message) + subscription;
 }
 
+/** From a position and a subscription's id inside other strings. It is flat, and so the quickest to compare. */
+export function deliveryKeyIn(position: string, positionAt: number, id: string, idAt: number): DeliveryKey {
+  const p = (i: number) => position.charCodeAt(positionAt + i);
+  const s = (i: number) => id.charCodeAt(idAt + i);
+  return String.fromCharCode(p(0), p(1), p(2), p(3), p(4), p(5), p(6), p(7), s(0), s(1), s(2), s(3), s(4));
+}
+
 /** The position of the `sent` event of a delivery's message. */
 export function messageOf(key: DeliveryKey): number {
   return numberAt(key);
@@ -48,13 +55,4 @@ export function messageOf(key: DeliveryKey): number {
 
 export function subscriptionOf(key: DeliveryKey): SubscriptionId {
   return key.slice(NUMBER_WIDTH, DELIVERY_WIDTH);
-}
-
-/**
- * As `text.slice`, for up to 24 characters, but a copy. V8 makes a slice of 13 or more a view, which keeps all of
- * `text` alive and puts any JSON that holds it on a path twice as slow.
- */
-export function copied(text: string, from: number, to: number): string {
-  const middle = (from + to) >> 1;
-  return [text.slice(from, middle), text.slice(middle, to)].join("");
 }

@@ -38,6 +38,7 @@ export function findSubscription(state: State, name: string): Subscription | und
   return id === undefined ? undefined : subscriptionAt(state, id);
 }
 
+/** The fold changes counts in place, so a reply must take a copy. */
 export function countsAt(records: Records, id: SubscriptionId): Counts {
   return must(records.counts.get(id), "a subscription's counts");
 }

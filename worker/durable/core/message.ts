@@ -82,7 +82,8 @@ export function byteLength(bytes: Bytes): number {
 
 export function sizeOf({ body, headers }: Pick<NewMessage, "body" | "headers">): number {
   let size = byteLength(body);
-  for (const { name, value, type } of headers ?? []) {
+  if (headers === undefined) return size;
+  for (const { name, value, type } of headers) {
     size += byteLength(name) + byteLength(value) + byteLength(type ?? "");
   }
   return size;
@@ -111,10 +112,14 @@ const HEADER_BYTES = 32;
 /** What XML writes as an entity, of up to six bytes. */
 const MARKUP = /[&<>"\r]/;
 
+function escapes(bytes: Bytes, inXml: boolean): boolean {
+  return typeof bytes === "string" && (ESCAPED.test(bytes) || (inXml && MARKUP.test(bytes)));
+}
+
 /** About the most that a message adds to a reply. */
 export function replyBytesOf({ body, headers, topic, size }: Message, inXml = false): number {
-  const escapes = (bytes: Bytes) => typeof bytes === "string" && (ESCAPED.test(bytes) || (inXml && MARKUP.test(bytes)));
-  const isEscaped = escapes(body) || headers?.some(({ name, value }) => escapes(name) || escapes(value));
+  const isEscaped =
+    escapes(body, inXml) || headers?.some(({ name, value }) => escapes(name, inXml) || escapes(value, inXml));
   return (isEscaped ? 6 : 1) * size + topic.length + ENVELOPE_BYTES + (headers?.length ?? 0) * HEADER_BYTES;
 }
 

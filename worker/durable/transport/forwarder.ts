@@ -32,7 +32,7 @@ export class Forwarder implements Chore {
 
   dueAt(): number | undefined {
     const { engine } = this.runner;
-    if (!engine.state || engine.agenda().transfers === undefined) return undefined;
+    if (!engine.state || engine.agenda.transfers() === undefined) return undefined;
     const dueAt = Math.min(...targetsOf(engine.state).map((target) => this.notBefore(target)));
     // Always just ahead, which sets the alarm and starts no step.
     return this.awaitsAlarm ? Math.max(dueAt, engine.now() + 1) : dueAt;

@@ -50,7 +50,7 @@ export class Jobs implements Chore {
   }
 
   dueAt(): number | undefined {
-    return this.runner.engine.agenda().jobs;
+    return this.runner.engine.agenda.jobs();
   }
 
   /** A step taken here would be missing from a waiting caller's count. */

@@ -135,7 +135,7 @@ export class LongPolls implements Listener {
 
   /** An alarm may be a minute late, so while anyone waits, a timer stands in for it. */
   private watchDeadline(): void {
-    const at = this.runner.engine.agenda().timers;
+    const at = this.runner.engine.agenda.timers();
     if (at === undefined || this.clock.isManual || at >= (this.deadline?.at ?? Infinity)) return;
     this.stopWatching();
     const waitMs = Math.min(LIMITS.waitMs, Math.max(1, at - this.clock.now()));

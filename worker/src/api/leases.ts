@@ -1,8 +1,8 @@
 import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../../durable/core/limits.ts";
 import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
-import { isRefusal } from "../../durable/core/refusals.ts";
-import { jsonResponse } from "../../wire/errors.ts";
+import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import { jsonResponse, jsonTextResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
 import { leaseFields } from "../../wire/leases.ts";
 import * as replies from "./replies.ts";
@@ -21,11 +21,11 @@ const onLeases = (type: keyof typeof leaseFields, summary: string) =>
     body: field.object(leaseFields[type]),
     reply: replies.leaseResults,
     async handle({ queue, body }) {
-      const results = await queue.run({ type, ...body });
-      if (isRefusal(results)) return results;
-      const [first] = results;
-      if (first?.ok !== false || results.some(({ ok }) => ok)) return { results };
-      return jsonResponse({ results, error: first.error }, 409);
+      const text = await queue.runForJson({ type, ...body });
+      if (isRefusal(text)) return text;
+      if (text.includes('{"ok":true}')) return jsonTextResponse(`{"results":${text}}`);
+      const results = JSON.parse(text) as Refusal[];
+      return jsonResponse({ results, error: results[0]?.error }, 409);
     },
   });
 

@@ -4,6 +4,7 @@ import { DEFAULT_SUBSCRIPTION } from "../../durable/core/lookups.ts";
 import { MESSAGE_CURSOR } from "../../durable/core/queries/messages.ts";
 import { isRefusal, refuse } from "../../durable/core/refusals.ts";
 import { DELIVERY_STATES, LIVE_STATES } from "../../durable/core/state.ts";
+import { jsonTextResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
 import { asBody, isSoundBatch, listedJson, messageBatch, messageFields, newMessages } from "../../wire/messages.ts";
 import { deathReason, headerPair, lastError, pageLimit, pastTime, selectorParameters } from "../../wire/selectors.ts";
@@ -26,8 +27,8 @@ export const messageRoutes = [
     reply: z.object({ results: z.array(replies.sendResult) }),
     async handle({ queue, caller, body, json }) {
       const messages = newMessages(body.messages, () => (json.exactValue() as typeof body).messages);
-      const results = await queue.run({ type: "send", caller, messages });
-      return isRefusal(results) ? results : { results };
+      const results = await queue.runForJson({ type: "send", caller, messages });
+      return isRefusal(results) ? results : jsonTextResponse(`{"results":${results}}`);
     },
   }),
   route({

@@ -27,10 +27,13 @@ const OPERATIONS = new Map(
   }),
 );
 
-/** At `/`, since some clients cannot use a path prefix, and at each queue's URL. */
+/** `/`, since some clients cannot use a path prefix, and each queue's URL. */
+const PATH = /^\/(\d{12}\/[^/]+)?$/;
+
 export function mountSqs(app: App): void {
-  app.on(["GET", "POST"], ["/", "/:account{[0-9]{12}}/:queue"], (c, next) => {
-    const isSqs = c.req.method === "POST" || c.req.query("Action") !== undefined;
+  // A route that began with a parameter would put every call on Hono's slower router.
+  app.on(["GET", "POST"], "*", (c, next) => {
+    const isSqs = PATH.test(c.req.path) && (c.req.method === "POST" || c.req.query("Action") !== undefined);
     return isSqs ? serve(c.env, c.req.raw) : next();
   });
 }

@@ -1,6 +1,6 @@
 import type { DeliveryEvent, Sent } from "../events.ts";
 import { backlogKey, deliveryTimerKey, groupMemberKey, holdKey, isForwarding, outboxKey } from "../indexes.ts";
-import { type DeliveryKey, numberKey, subscriptionOf } from "../keys.ts";
+import { type DeliveryKey, deliveryKeyIn, numberKey, subscriptionOf } from "../keys.ts";
 import { countsAt, deliveryAt, subscriptionAt } from "../lookups.ts";
 import { type Counts, type Delivery, type DeliveryState, shelfOf } from "../state.ts";
 import { type Fold, reindex } from "./fold.ts";
@@ -28,7 +28,7 @@ export function evolveSent(state: Fold, event: Sent): void {
   const start = { sentAt: at, priority, readyAt, expiresAt, groupKey };
   for (const subscription of event.subscriptions) {
     const delivery = newDelivery(start, at, seq, blockedIn?.has(subscription) || undefined);
-    replaceDelivery(state, [position, subscription].join(""), undefined, delivery);
+    replaceDelivery(state, deliveryKeyIn(position, 0, subscription, 0), undefined, delivery);
     recount(state, subscription, undefined, delivery.state, undefined);
   }
 
@@ -93,12 +93,21 @@ function recount(
   to: DeliveryState,
   total: keyof Counts | undefined,
 ): void {
-  const own = { ...countsAt(state, subscription) };
-  for (const counts of [own, state.head.counts]) {
-    if (from === undefined) counts.deliveries += 1;
-    else counts[from] -= 1;
-    counts[to] += 1;
-    if (total !== undefined) counts[total] += 1;
-  }
+  const own = countsAt(state, subscription);
+  count(own, from, to, total);
+  count(state.head.counts, from, to, total);
+  // Changed in place, and set all the same so that the next checkpoint stores it.
   state.counts.set(subscription, own);
+}
+
+function count(
+  counts: Counts,
+  from: DeliveryState | undefined,
+  to: DeliveryState,
+  total: keyof Counts | undefined,
+): void {
+  if (from === undefined) counts.deliveries += 1;
+  else counts[from] -= 1;
+  counts[to] += 1;
+  if (total !== undefined) counts[total] += 1;
 }

@@ -13,13 +13,14 @@ const MOVES_KEPT = 10;
 /** Folds one event into the state. It accepts all that the rules emit, and decides nothing. */
 export function evolve(state: Fold, event: Event): void {
   const { head } = state;
+  const { type, at } = event;
   head.seq += 1;
-  head.at = event.at;
-  if (event.type !== "trimmed" && event.type !== "dedup-forgotten") {
+  head.at = at;
+  if (type !== "trimmed" && type !== "dedup-forgotten") {
     head.history.activeSeq = head.seq;
-    head.history.activeAt = event.at;
+    head.history.activeAt = at;
   }
-  if (event.type === "dead-lettered") countDeath(head, event.at);
+  if (type === "dead-lettered") countDeath(head, at);
   if ("delivery" in event) evolveDelivery(state, event);
   else evolveQueue(state, event);
 }

@@ -167,7 +167,7 @@ function viewOf(
     settings: policyAt(state, id),
     overrides,
     webhook: webhook ? withoutSecret(webhook) : null,
-    counts: countsAt(state, id),
+    counts: { ...countsAt(state, id) },
     oldestReadyAgeMs,
     createdAt,
   };

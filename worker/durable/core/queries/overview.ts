@@ -35,7 +35,7 @@ export function overview({ state }: Reading, { caller, subscription }: GetOvervi
     createdAt,
     configuredAt,
     settings: { ...shownSettings(settings), ...(id && policyAt(state, id)) },
-    counts: id ? countsAt(state, id) : noCounts(),
+    counts: id ? { ...countsAt(state, id) } : noCounts(),
     moves: id ? moves.filter((move) => move.subscription === id) : [],
     isUnrouted: route(state, name).length === 0,
   };

@@ -1,4 +1,4 @@
-import { copied, DELIVERY_WIDTH, type DeliveryKey } from "../keys.ts";
+import { DELIVERY_WIDTH, type DeliveryKey, deliveryKeyIn, NUMBER_WIDTH } from "../keys.ts";
 
 /** A receipt names a delivery, and proves a lease of it with that lease's random token. */
 
@@ -12,5 +12,8 @@ export function receiptFor(key: DeliveryKey, token: string): string {
 
 export function parseReceipt(receipt: string): { key: DeliveryKey; token: string } | undefined {
   if (receipt.length !== MARK.length + DELIVERY_WIDTH + TOKEN_WIDTH || !receipt.startsWith(MARK)) return undefined;
-  return { key: copied(receipt, MARK.length, MARK.length + DELIVERY_WIDTH), token: receipt.slice(-TOKEN_WIDTH) };
+  return {
+    key: deliveryKeyIn(receipt, MARK.length, receipt, MARK.length + NUMBER_WIDTH),
+    token: receipt.slice(-TOKEN_WIDTH),
+  };
 }

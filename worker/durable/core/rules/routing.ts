@@ -3,14 +3,38 @@ import { LIMITS } from "../limits.ts";
 import { first, withPrefix } from "../maps.ts";
 import type { State } from "../state.ts";
 
+/** Of one queue's remembered routes, in characters of topics and in subscriptions. */
+const REMEMBERED_WEIGHT = 200_000;
+const ROUTE_WEIGHT = 40;
+
+const remembered = new WeakMap<Filters, { version: number; weight: number; routes: Map<string, SubscriptionId[]> }>();
+
+type Filters = State["filters"];
+
+/** The subscriptions that match a topic. The list is shared, and must not be changed. */
+export function route({ filters }: State, topic: string): SubscriptionId[] {
+  let known = remembered.get(filters);
+  if (known?.version !== filters.version || known.weight > REMEMBERED_WEIGHT) {
+    known = { version: filters.version, weight: 0, routes: new Map() };
+    remembered.set(filters, known);
+  }
+  let found = known.routes.get(topic);
+  if (found === undefined) {
+    found = matching(filters, topic);
+    known.routes.set(topic, found);
+    known.weight += ROUTE_WEIGHT + topic.length + found.length * SUBSCRIPTION_WIDTH;
+  }
+  return found;
+}
+
 /**
- * The subscriptions that match a topic. Sorted filters are a trie: at each level only the topic's own word, `+`
- * and `#` are looked up, so the cost follows the filters that match and not all that exist.
+ * Sorted filters are a trie: at each level only the topic's own word, `+` and `#` are looked up, so the cost follows
+ * the filters that match and not all that exist.
  */
-export function route(state: State, topic: string): SubscriptionId[] {
+function matching(filters: Filters, topic: string): SubscriptionId[] {
   const found = new Set<SubscriptionId>();
   const collect = (filter: string) => {
-    for (const [key] of withPrefix(state.filters, `${filter}\0`, LIMITS.subscriptions)) {
+    for (const [key] of withPrefix(filters, `${filter}\0`, LIMITS.subscriptions)) {
       found.add(key.slice(-SUBSCRIPTION_WIDTH));
     }
   };
@@ -24,7 +48,7 @@ export function route(state: State, topic: string): SubscriptionId[] {
       if (wildcardsApply) collect(`${prefix}#`);
       for (const word of wildcardsApply ? [level, "+"] : [level]) {
         if (depth === levels.length - 1) collect(prefix + word);
-        if (first(state.filters, `${prefix}${word}/`)) deeper.push(`${prefix}${word}/`);
+        if (first(filters, `${prefix}${word}/`)) deeper.push(`${prefix}${word}/`);
       }
     }
     prefixes = deeper;

@@ -148,7 +148,9 @@ export function routeOf({ state }: Turn, topic: string, from?: SubscriptionId): 
   const { settings } = state.head;
   const hearsItself = (id: SubscriptionId) =>
     grantsFor(subscriptionAt(state, id), id, topic).some((grant) => !grant.noLocal);
-  const subscriptions = route(state, topic).filter((id) => id !== from || hearsItself(id));
+  const matching = route(state, topic);
+  const isDeaf = from !== undefined && matching.includes(from) && !hearsItself(from);
+  const subscriptions = isDeaf ? matching.filter((id) => id !== from) : matching;
   const rules = settings.rules.filter((rule) => covers(rule.filter, topic));
   return {
     subscriptions,
