@@ -56,6 +56,9 @@ class Column {
   }
 }
 
+/** Matches no field. Being always alive, it also keeps V8 from dropping the code that it compiled for columns. */
+const NO_COLUMN = new Column("");
+
 /** As in JSON, a field that is undefined is left out. */
 export function packed<T extends object>(records: T[]): T[] | Columns {
   if (records.length < LEAST_PACKED) return records;
@@ -68,8 +71,8 @@ export function packed<T extends object>(records: T[]): T[] | Columns {
     for (const name in record) {
       const value = record[name];
       if (value === undefined) continue;
-      let column = place < expected.length ? expected[place] : undefined;
-      if (column?.name !== name) {
+      let column = expected[place] ?? NO_COLUMN;
+      if (column.name !== name) {
         column = columns.get(name) ?? new Column(name);
         columns.set(name, column);
         expected[place] = column;
