@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { FORMAT, readCheckpoint, writeCheckpoint } from "../../worker/durable/store/checkpoints.ts";
 import { unpacked } from "../../worker/durable/store/columns.ts";
-import { writeRow } from "../../worker/durable/store/disk.ts";
+import { NEWEST, writeRow } from "../../worker/durable/store/disk.ts";
 import { verify } from "../../worker/durable/store/verify.ts";
 import { givenQueue, many, TINY } from "../support/given-queue.ts";
 
@@ -115,4 +116,15 @@ test("a queue that cannot open still gets a verdict, with all of its damage", ()
 
   expect(() => queue.counts()).toThrow("fails its checksum");
   expect(verdictOn(queue).problems).toEqual(damaged.map(([table, id]) => `Row ${id} of ${table} fails its checksum.`));
+});
+
+test("a newer format is the only finding, and its rows are not taken for damage", () => {
+  const queue = givenStored();
+  const { disk } = queue;
+  const checkpoint = readCheckpoint(disk, NEWEST);
+  disk.delete("checkpoints", checkpoint.head.seq);
+  writeCheckpoint(disk, { ...checkpoint, format: FORMAT + 1 });
+  disk.damage("log", disk.rows("log")[0].id);
+
+  expect(verdictOn(queue)).toEqual({ ok: false, events: 0, problems: [expect.stringContaining("Upgrade Foldq")] });
 });

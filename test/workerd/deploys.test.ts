@@ -1,5 +1,7 @@
+import { env } from "cloudflare:workers";
 import { expect, test } from "vitest";
-import { liveQueue } from "./live-queue.ts";
+import { QueueClient } from "../../worker/src/objects.ts";
+import { liveQueue, namedQueue } from "./live-queue.ts";
 
 const caller = { name: "admin" };
 
@@ -15,4 +17,14 @@ test.each(["run", "read"])("a type that %s does not know is refused, and other c
 
   expect(unknown).toMatchObject({ error: { code: "unavailable", message: expect.stringContaining("novelty") } });
   expect(await queue.receive()).toMatchObject([{ id: sent[0].id }]);
+});
+
+test("a batch gets its JSON from an object that knows only the command", async () => {
+  const name = crypto.randomUUID();
+  await namedQueue(name).call("PUT", "", {});
+  const older = { QUEUES: { getByName: () => ({ run: (command) => env.QUEUES.getByName(name).run(command) }) } };
+
+  const text = await new QueueClient(older, name).runForJson({ type: "send", caller, messages: [{ body: "m" }] });
+
+  expect(JSON.parse(text)).toMatchObject([{ duplicate: false, deliveries: 1 }]);
 });

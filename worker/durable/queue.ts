@@ -95,15 +95,11 @@ export class QueueObject extends DurableObject<Env> {
     });
   }
 
-  run(command: Command): Promise<unknown> {
+  /** `asJson` is for batches: text crosses RPC in a fraction of the time that many small objects take. */
+  async run(command: Command, asJson = false): Promise<unknown> {
     if (command.type === "offer") this.forwarder.offerArrived();
-    return this.runner.run(command);
-  }
-
-  /** For batches. Text crosses RPC in a fraction of the time that many small objects take. */
-  async runForJson(command: Command): Promise<string | Refusal> {
     const reply = await this.runner.run(command);
-    return isRefusal(reply) ? reply : JSON.stringify(reply);
+    return asJson && !isRefusal(reply) ? JSON.stringify(reply) : reply;
   }
 
   read(query: Query): Promise<unknown> {

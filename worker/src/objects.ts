@@ -2,7 +2,7 @@ import type { Answer, Query } from "../durable/core/answer.ts";
 import type { Command, Reply } from "../durable/core/decide.ts";
 import type { Tally, TallyCauses } from "../durable/core/queries/causes.ts";
 import type { Story } from "../durable/core/queries/story.ts";
-import { type Refusal, refuse } from "../durable/core/refusals.ts";
+import { isRefusal, type Refusal, refuse } from "../durable/core/refusals.ts";
 import type { Configured, Create, Unsubscribe } from "../durable/core/rules/configure.ts";
 import type { StartJob } from "../durable/core/rules/jobs.ts";
 import type { Poll, QueueObject } from "../durable/queue.ts";
@@ -35,10 +35,6 @@ export async function retrying<T>(call: () => Promise<T>): Promise<T> {
   }
 }
 
-function retryingAcks<T>({ type }: Command, call: () => Promise<T>): Promise<T> {
-  return type === "ack" ? retrying(call) : call();
-}
-
 export function refusalForThrown(error: unknown): Refusal {
   // An object that ran out of memory is marked `overloaded` too, but it may have done the call first.
   if ((error as StubError).overloaded && /is overloaded/.test(String(error))) {
@@ -56,11 +52,13 @@ export class QueueClient {
   ) {}
 
   run<C extends Command>(command: C) {
-    return retryingAcks(command, () => this.stub.run(command) as Promise<Reply<C> | Refusal>);
+    return this.call(command, false) as Promise<Reply<C> | Refusal>;
   }
 
-  runForJson(command: Command): Promise<string | Refusal> {
-    return retryingAcks<string | Refusal>(command, () => this.stub.runForJson(command));
+  async runForJson(command: Command): Promise<string | Refusal> {
+    const reply = await this.call(command, true);
+    // During a deploy, an older object may answer with the value.
+    return typeof reply === "string" || isRefusal(reply) ? reply : JSON.stringify(reply);
   }
 
   read<Q extends Query>(query: Q) {
@@ -110,6 +108,11 @@ export class QueueClient {
 
   consumers(query: ListConsumers): Promise<Consumers | Refusal> {
     return retrying<Consumers | Refusal>(() => this.stub.consumers(query));
+  }
+
+  private call(command: Command, asJson: boolean): Promise<unknown> {
+    const call = () => this.stub.run(command, asJson) as Promise<unknown>;
+    return command.type === "ack" ? retrying(call) : call();
   }
 
   private get stub() {

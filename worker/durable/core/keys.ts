@@ -41,7 +41,10 @@ export function deliveryKey(message: number, subscription: SubscriptionId): Deli
   return numberKey(message) + subscription;
 }
 
-/** From a position and a subscription's id inside other strings. It is flat, and so the quickest to compare. */
+/**
+ * From a position and a subscription's id inside other strings. Spelling out the characters of both widths makes one
+ * flat string, which is the quickest to compare.
+ */
 export function deliveryKeyIn(position: string, positionAt: number, id: string, idAt: number): DeliveryKey {
   const p = (i: number) => position.charCodeAt(positionAt + i);
   const s = (i: number) => id.charCodeAt(idAt + i);

@@ -6,6 +6,8 @@ import type { Page } from "./pages.ts";
 /** Raise this whenever an older version would misread what a newer one writes. */
 export const FORMAT = 2;
 
+export class NewerFormatError extends StorageError {}
+
 const RECORDS: Record<keyof Records, true> = {
   subscriptions: true,
   removedSubscriptions: true,
@@ -69,7 +71,7 @@ export function readCheckpoint(disk: Disk, id: number): Checkpoint {
   const checkpoint = parseRow<Checkpoint>("checkpoints", row);
   if (checkpoint.format > FORMAT) {
     const problem = `This queue is stored in format ${checkpoint.format}, and this Foldq reads up to ${FORMAT}.`;
-    throw new StorageError(`${problem} Upgrade Foldq to open it.`);
+    throw new NewerFormatError(`${problem} Upgrade Foldq to open it.`);
   }
   return checkpoint;
 }

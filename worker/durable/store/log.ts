@@ -42,7 +42,7 @@ export class Log implements EventLog {
     this.pendingBytes += weightOf(message);
   }
 
-  /** Turns what is pending into rows, which the caller must then write. */
+  /** Turns what is pending into rows, which the caller must then write, and keeps their messages in the cache. */
   takeRows(): NewRow[] {
     const { messages, tuning } = this;
     const rows: NewRow[] = [];

@@ -5,7 +5,7 @@ import { treeGet, treeScan } from "./tree.ts";
 import { treeMerge, type Writer } from "./tree-merge.ts";
 
 /** How many changes some maps hold between them. */
-export interface Tally {
+export interface ChangeCount {
   changes: number;
 }
 
@@ -23,7 +23,7 @@ export class PagedMap<V> implements OrderedMap<V> {
   constructor(
     private readonly pages: Pages,
     public root: Page,
-    private readonly tally: Tally = { changes: 0 },
+    private readonly count: ChangeCount = { changes: 0 },
   ) {}
 
   /** The keys written since the last checkpoint, in order. */
@@ -86,7 +86,7 @@ export class PagedMap<V> implements OrderedMap<V> {
   /** Moves the buffered changes into the tree. */
   checkpoint(writer: Writer): void {
     this.root = treeMerge(writer, this.root, this.changes);
-    this.tally.changes -= this.changes.size;
+    this.count.changes -= this.changes.size;
     this.changes = new Changes();
   }
 
@@ -94,7 +94,7 @@ export class PagedMap<V> implements OrderedMap<V> {
     const { changes } = this;
     const before = changes.size;
     changes.write(key, value, isNew);
-    this.tally.changes += changes.size - before;
+    this.count.changes += changes.size - before;
     this.version += 1;
   }
 }

@@ -1,7 +1,7 @@
 import { type Disk, type Mark, type Row, TABLES, type Table } from "./disk.ts";
 import type { Meter } from "./meter.ts";
 
-type Columns<T> = { [Name in keyof T]: T[Name] };
+type SqlRow<T> = { [Name in keyof T]: T[Name] };
 
 /** Measuring the size costs about as much as writing a row, so in between it is reckoned. */
 const ROWS_PER_MEASURING = 16;
@@ -38,15 +38,15 @@ export class SqlDisk implements Disk {
   }
 
   floor(table: Table, id: number): Row | undefined {
-    return this.atOrBefore<Columns<Row>>(table, "id, at, checksum, text", id);
+    return this.atOrBefore<SqlRow<Row>>(table, "id, at, checksum, text", id);
   }
 
   floorMark(table: Table, id: number): Mark | undefined {
-    return this.atOrBefore<Columns<Mark>>(table, "id, at", id);
+    return this.atOrBefore<SqlRow<Mark>>(table, "id, at", id);
   }
 
   marks(table: Table, id: number, limit: number): Mark[] {
-    return this.meter.exec<Columns<Mark>>(`SELECT id, at FROM ${table} WHERE id >= ? ORDER BY id LIMIT ?`, id, limit);
+    return this.meter.exec<SqlRow<Mark>>(`SELECT id, at FROM ${table} WHERE id >= ? ORDER BY id LIMIT ?`, id, limit);
   }
 
   payload(id: number): { id: number; payload: Uint8Array | undefined } | undefined {

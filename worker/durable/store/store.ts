@@ -13,7 +13,7 @@ import {
 } from "./checkpoints.ts";
 import { type Disk, NEWEST, writeRow } from "./disk.ts";
 import { Log } from "./log.ts";
-import { PagedMap, type Tally } from "./paged-map.ts";
+import { type ChangeCount, PagedMap } from "./paged-map.ts";
 import { Pages } from "./pages.ts";
 import { EMPTY_TREE } from "./tree.ts";
 import type { Tuning } from "./tuning.ts";
@@ -41,7 +41,7 @@ export class Store {
   /** The position of the checkpoint beneath the state. */
   checkpointSeq: number;
   private readonly pages: Pages;
-  private readonly buffered: Tally = { changes: 0 };
+  private readonly buffered: ChangeCount = { changes: 0 };
   /** That of the checkpoint beneath the state. */
   private format: number;
   private tail = noTail();

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { audit } from "../core/queries/audit.ts";
-import { INDEX_NAMES, RECORD_NAMES, readCheckpoint } from "./checkpoints.ts";
+import { INDEX_NAMES, NewerFormatError, RECORD_NAMES, readCheckpoint } from "./checkpoints.ts";
 import { type Disk, exactRow, NEWEST, parseRow, TABLES } from "./disk.ts";
 import type { PagedMap } from "./paged-map.ts";
 import { decodePayload } from "./payload.ts";
@@ -33,6 +33,13 @@ export function* verify(disk: Disk, tuning: Tuning, present: () => Store | undef
       return undefined;
     }
   };
+
+  try {
+    readCheckpoint(disk, NEWEST);
+  } catch (error) {
+    // All the rest would look like damage. Any other fault is found again below.
+    if (error instanceof NewerFormatError) return { ok: false, events: 0, problems: [error.message] };
+  }
 
   for (const table of TABLES) {
     const last = disk.floorMark(table, NEWEST)?.id ?? -1;

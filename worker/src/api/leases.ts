@@ -23,7 +23,8 @@ const onLeases = (type: keyof typeof leaseFields, summary: string) =>
     async handle({ queue, body }) {
       const text = await queue.runForJson({ type, ...body });
       if (isRefusal(text)) return text;
-      if (text.includes('{"ok":true}')) return jsonTextResponse(`{"results":${text}}`);
+      // One success makes it a 200. A quote inside a string is escaped, so only a result's own field can match.
+      if (text.includes('"ok":true')) return jsonTextResponse(`{"results":${text}}`);
       const results = JSON.parse(text) as Refusal[];
       return jsonResponse({ results, error: results[0]?.error }, 409);
     },

@@ -3,13 +3,14 @@ import { LIMITS } from "../limits.ts";
 import { first, withPrefix } from "../maps.ts";
 import type { State } from "../state.ts";
 
-/** Of one queue's remembered routes, in characters of topics and in subscriptions. */
-const REMEMBERED_WEIGHT = 200_000;
-const ROUTE_WEIGHT = 40;
-
-const remembered = new WeakMap<Filters, { version: number; weight: number; routes: Map<string, SubscriptionId[]> }>();
+/** About how many bytes one queue's remembered routes may take, and what each takes besides its topic and ids. */
+const REMEMBERED_WEIGHT = 250_000;
+const ROUTE_WEIGHT = 130;
+const ID_WEIGHT = 24;
 
 type Filters = State["filters"];
+
+const remembered = new WeakMap<Filters, { version: number; weight: number; routes: Map<string, SubscriptionId[]> }>();
 
 /** The subscriptions that match a topic. The list is shared, and must not be changed. */
 export function route({ filters }: State, topic: string): SubscriptionId[] {
@@ -22,7 +23,7 @@ export function route({ filters }: State, topic: string): SubscriptionId[] {
   if (found === undefined) {
     found = matching(filters, topic);
     known.routes.set(topic, found);
-    known.weight += ROUTE_WEIGHT + topic.length + found.length * SUBSCRIPTION_WIDTH;
+    known.weight += ROUTE_WEIGHT + topic.length + found.length * ID_WEIGHT;
   }
   return found;
 }
