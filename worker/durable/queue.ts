@@ -25,6 +25,7 @@ import { Forwarder } from "./transport/forwarder.ts";
 import { type JobResult, Jobs } from "./transport/jobs.ts";
 import { type List, readPage } from "./transport/lists.ts";
 import { LongPolls, type WriteReply } from "./transport/long-polls.ts";
+import { decodeOffer, OFFER_URL } from "./transport/offers.ts";
 import { Pollers } from "./transport/pollers.ts";
 import { type Consumers, consumerNames, type ListConsumers, listConsumers } from "./transport/sockets/consumers.ts";
 import { Hub } from "./transport/sockets/hub.ts";
@@ -37,7 +38,7 @@ import { Upkeep } from "./upkeep.ts";
 /** An event has 30 s of CPU. What is left after this many steps goes on under the next alarm. */
 const STEPS_PER_ALARM = 100;
 
-/** The body of a `fetch` to a queue. A receive is one, as RPC cannot stream a reply or see its caller leave. */
+/** A receive, as the body of a `fetch`. RPC cannot stream a reply or see its caller leave. */
 export interface Poll {
   command: Receive;
   waitMs: number;
@@ -136,6 +137,7 @@ export class QueueObject extends DurableObject<Env> {
   }
 
   override async fetch(request: Request): Promise<Response> {
+    if (request.url === OFFER_URL) return Response.json(await this.run(decodeOffer(await request.arrayBuffer())));
     const wanted = request.headers.get(UPGRADE_HEADER);
     if (wanted) return await upgrade(this.hub, this.runner, this.name, JSON.parse(decodeURIComponent(wanted)));
     const { command, waitMs, sqs } = await request.json<Poll>();

@@ -4,8 +4,9 @@ import { isRefusal, type Refusal } from "../core/refusals.ts";
 import { type Offer, offerFor, type TransferAnswer, targetsOf } from "../core/rules/forwarding.ts";
 import type { Runner } from "../runner.ts";
 import { type Chore, retryAt } from "../upkeep.ts";
+import { encodeOffer, OFFER_URL } from "./offers.ts";
 
-const OFFER_TIMEOUT_MS = 30_000;
+export const OFFER_TIMEOUT_MS = 30_000;
 
 /** Carries dead letters to their `deadLetterQueue`. While one target waits to be tried again, the others go on. */
 export class Forwarder implements Chore {
@@ -60,18 +61,26 @@ export class Forwarder implements Chore {
 
   /** Undefined when it is not known what the target did. */
   private async answersTo(target: string, offer: Offer): Promise<TransferAnswer[] | undefined> {
-    const { promise: timedOut, resolve } = Promise.withResolvers<undefined>();
-    const timer = setTimeout(() => resolve(undefined), OFFER_TIMEOUT_MS);
-    const reply = await Promise.race([this.makeOffer(target, offer).catch((error) => console.error(error)), timedOut]);
-    clearTimeout(timer);
+    const reply = await this.makeOffer(target, offer).catch((error) => console.error(error));
     if (!isRefusal(reply)) return reply ?? undefined;
     if (reply.error.code !== "queue_not_found") return undefined;
     const refusal = `There is no queue named ${target}.`;
     return offer.transfers.map(({ number, delivery }) => ({ number, delivery, refusal }));
   }
 
+  /** By `fetch`, since an RPC call cannot be called off, and each that hung would keep one of the six connections. */
   private async makeOffer(target: string, offer: Offer): Promise<TransferAnswer[] | Refusal> {
-    return (await this.env.QUEUES.getByName(target).run(offer)) as TransferAnswer[] | Refusal;
+    const abort = new AbortController();
+    const timer = setTimeout(
+      () => abort.abort(new Error(`Queue ${target} did not answer an offer.`)),
+      OFFER_TIMEOUT_MS,
+    );
+    try {
+      const init = { method: "POST", body: encodeOffer(offer), signal: abort.signal };
+      return await (await this.env.QUEUES.getByName(target).fetch(OFFER_URL, init)).json();
+    } finally {
+      clearTimeout(timer);
+    }
   }
 
   private notBefore(target: string): number {
