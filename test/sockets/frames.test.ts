@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { messageFields } from "../../worker/wire/messages.ts";
+import { messageFields } from "../../worker/wire/messages-in.ts";
 import { bodiesOf, many } from "../http/served.ts";
 import { error, useSocketServer } from "./socket.ts";
 

@@ -7,7 +7,7 @@ import { isRefusal, type Refusal, refuse } from "../durable/core/refusals.ts";
 import * as field from "./fields.ts";
 import { type Json, parseJson } from "./json.ts";
 import { leaseFields } from "./leases.ts";
-import { type MessageInput, messageBatch, messageInput, newMessages } from "./messages.ts";
+import { type MessageInput, messageBatch, messageInput, newMessages } from "./messages-in.ts";
 
 /** The frames that a client sends over the JSON protocol. */
 

@@ -1,4 +1,5 @@
 import { type Refusal, refuse } from "../durable/core/refusals.ts";
+import { decodeUtf8 } from "./bytes.ts";
 
 const MAX_DEPTH = 128;
 
@@ -9,17 +10,6 @@ export interface Json {
   value: unknown;
   /** The same, but with numbers that `JSON.stringify` writes back digit for digit. */
   exactValue(): unknown;
-}
-
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
-
-/** Undefined unless the bytes are valid UTF-8. A byte-order mark is kept. */
-export function decodeUtf8(bytes: Uint8Array): string | undefined {
-  try {
-    return utf8.decode(bytes);
-  } catch {
-    return undefined;
-  }
 }
 
 /** JSON as people send it: with or without a byte-order mark, and with nothing at all counting as `{}`. */

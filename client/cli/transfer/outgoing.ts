@@ -2,7 +2,7 @@ import { sizeOf } from "../../../worker/durable/core/message.ts";
 import { isRefusal } from "../../../worker/durable/core/refusals.ts";
 import { isNotice } from "../../../worker/durable/core/topics.ts";
 import { check } from "../../../worker/wire/fields.ts";
-import { type MessageInput, messageInput, newMessages } from "../../../worker/wire/messages.ts";
+import { type MessageInput, messageInput, newMessages } from "../../../worker/wire/messages-in.ts";
 import type { Queue, RawMessage } from "../../sdk/index.ts";
 import { asFailure, Failure } from "../failure.ts";
 import type { JsonRecord } from "../input/records.ts";

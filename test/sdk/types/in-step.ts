@@ -6,7 +6,7 @@ import type { DeathReason } from "../../../worker/durable/core/state.ts";
 import type * as replies from "../../../worker/src/api/replies.ts";
 import type { NewKey } from "../../../worker/wire/keys.ts";
 import type { leaseFields } from "../../../worker/wire/leases.ts";
-import type { MessageInput } from "../../../worker/wire/messages.ts";
+import type { MessageInput } from "../../../worker/wire/messages-in.ts";
 import type { selectorFields } from "../../../worker/wire/selectors.ts";
 import type { queueChanges, subscriptionChanges } from "../../../worker/wire/settings.ts";
 

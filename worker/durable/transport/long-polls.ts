@@ -1,5 +1,5 @@
 import { errorResponse } from "../../wire/errors.ts";
-import { receivedJson } from "../../wire/messages.ts";
+import { receivedJson } from "../../wire/messages-out.ts";
 import type { Clock } from "../clock.ts";
 import { LIMITS } from "../core/limits.ts";
 import { isRefusal, type Refusal, refuse } from "../core/refusals.ts";

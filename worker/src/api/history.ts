@@ -3,7 +3,7 @@ import { ALL_SUBSCRIPTIONS, DEFAULT_SUBSCRIPTION } from "../../durable/core/look
 import { isRefusal } from "../../durable/core/refusals.ts";
 import { refuseTopicLimited } from "../../wire/access.ts";
 import * as field from "../../wire/fields.ts";
-import { messageJson } from "../../wire/messages.ts";
+import { messageJson } from "../../wire/messages-out.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
 

@@ -5,7 +5,7 @@ import { ERROR_CODES } from "../../durable/core/refusals.ts";
 import { ALERT_KINDS } from "../../durable/core/settings.ts";
 import { type Counts, DELIVERY_STATES } from "../../durable/core/state.ts";
 import { keyFields } from "../../wire/keys.ts";
-import { headerListItem } from "../../wire/messages.ts";
+import { headerListItem } from "../../wire/messages-in.ts";
 import { deliverySettings, queueSettings } from "../../wire/settings.ts";
 import { alertFields, webhookFields } from "../../wire/webhooks.ts";
 

@@ -1,8 +1,8 @@
-import { Buffer } from "node:buffer";
 import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../../durable/core/limits.ts";
 import { byteLength, type Header } from "../../durable/core/message.ts";
 import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
+import { fromBase64 } from "../../wire/bytes.ts";
 import { DATA_TYPE } from "../../wire/sqs/received.ts";
 import { isXmlText } from "../../wire/sqs/xml.ts";
 import { echo, invalid } from "./errors.ts";
@@ -63,8 +63,7 @@ function headerFrom([name, { DataType: type = "", StringValue, BinaryValue }]: G
   if (!value) return fault(`must contain a non-empty value of type '${kind}'.`);
   if (kind === "Binary") {
     const isBase64 = BASE64.test(value) && value.length % 4 === 0;
-    // A copy, since a small Buffer is a view of a shared pool, all of which would go over RPC.
-    return isBase64 ? { name, type, value: new Uint8Array(Buffer.from(value, "base64")) } : fault("must be in base64.");
+    return isBase64 ? { name, type, value: fromBase64(value) } : fault("must be in base64.");
   }
   if (!isXmlText(value)) return fault("holds a character that XML does not allow. Send it as Binary.");
   return kind === "Number" && !NUMBER.test(value)

@@ -1,5 +1,6 @@
 import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
-import { decodeUtf8, parseJson } from "../../wire/json.ts";
+import { decodeUtf8 } from "../../wire/bytes.ts";
+import { parseJson } from "../../wire/json.ts";
 import { sqsError } from "./errors.ts";
 
 /** A request in either protocol, with its input in the shape that JSON gives it. */

@@ -4,6 +4,7 @@ import type { Bytes, Header, Message } from "../../durable/core/message.ts";
 import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
 import { parseReceipt } from "../../durable/core/rules/receipts.ts";
 import type { Received } from "../../durable/core/rules/receive.ts";
+import { toBase64 } from "../bytes.ts";
 import { ACCOUNT, arnOf, isFifo, sequenceNumberOf } from "./addresses.ts";
 import { md5, md5OfAttributes } from "./digests.ts";
 import { type Envelope, resultText, unlessEmpty } from "./results.ts";
@@ -31,7 +32,7 @@ export function receiveReply(form: ReceiveForm, result: Received[] | Refusal, no
 
 function messageResult(form: ReceiveForm, received: Received, now: number) {
   const { body } = received.message;
-  const text = isCarried(body) ? body : base64(body);
+  const text = isCarried(body) ? body : toBase64(body);
   const attributes = attributesOf(form.queue, received.message).filter(({ name }) => {
     return form.attributeNames.some((pattern) => isWanted(name, pattern));
   });
@@ -90,13 +91,9 @@ function isWanted(name: string, pattern: string): boolean {
 }
 
 function valueResult({ type: DataType, value }: Attribute) {
-  return typeof value === "string" ? { StringValue: value, DataType } : { BinaryValue: base64(value), DataType };
+  return typeof value === "string" ? { StringValue: value, DataType } : { BinaryValue: toBase64(value), DataType };
 }
 
 function isCarried(bytes: Bytes): bytes is string {
   return typeof bytes === "string" && isXmlText(bytes);
-}
-
-function base64(bytes: Bytes): string {
-  return Buffer.from(bytes).toString("base64");
 }

@@ -1,6 +1,6 @@
 import { callerOf } from "../../../wire/access.ts";
 import { parseFrame } from "../../../wire/frames.ts";
-import { receivedJson } from "../../../wire/messages.ts";
+import { receivedJson } from "../../../wire/messages-out.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { subscriptionAt } from "../../core/lookups.ts";

@@ -1,6 +1,5 @@
-import { Buffer } from "node:buffer";
+import { decodeUtf8, toBase64 } from "../../../wire/bytes.ts";
 import * as field from "../../../wire/fields.ts";
-import { decodeUtf8 } from "../../../wire/json.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { byteLength, type NewMessage } from "../../core/message.ts";
 import { isRefusal, type Refusal, refuse } from "../../core/refusals.ts";
@@ -70,7 +69,7 @@ export function messageOf({ topic: given, payload, qos, retain, properties }: Pu
       qos,
       isUtf8,
       responseTopic,
-      correlationBase64: correlationData && Buffer.from(correlationData).toString("base64"),
+      correlationBase64: correlationData && toBase64(correlationData),
     },
     ...checked?.value,
   };

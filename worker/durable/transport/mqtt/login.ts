@@ -1,7 +1,6 @@
-import { Buffer } from "node:buffer";
 import { callerOf, type Identity, refuseAction } from "../../../wire/access.ts";
+import { decodeUtf8, toBase64 } from "../../../wire/bytes.ts";
 import { shortened } from "../../../wire/fields.ts";
-import { decodeUtf8 } from "../../../wire/json.ts";
 import { randomHex } from "../../chance.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { refuseOutside } from "../../core/lookups.ts";
@@ -141,6 +140,6 @@ function storedWill(will: Will, identity: Identity): StoredWill | Refusal {
   if (isRefusal(message)) return message;
   const { body: _, ...rest } = message;
   const delayMs = (will.properties.willDelayInterval ?? 0) * 1000;
-  const bodyBase64 = Buffer.from(will.payload).toString("base64");
+  const bodyBase64 = toBase64(will.payload);
   return refuseOutside(caller, [message.topic ?? ""]) ?? { caller, message: rest, bodyBase64, delayMs };
 }

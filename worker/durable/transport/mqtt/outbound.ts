@@ -1,4 +1,4 @@
-import { Buffer } from "node:buffer";
+import { fromBase64, toBase64 } from "../../../wire/bytes.ts";
 import type { Received } from "../../core/rules/receive.ts";
 import type { Grant } from "../../core/subscription.ts";
 import type { Publish, Qos } from "./packets.ts";
@@ -22,7 +22,7 @@ export function publishOf(received: Received, { grants, qos, now, wantsMetadata 
   const { message, expiresAt, fromRetained } = received;
   const { isUtf8, responseTopic, correlationBase64 } = message.extra?.mqtt ?? {};
   const userProperties = (message.headers ?? []).map(({ name, value }): [string, string] => {
-    return [name, typeof value === "string" ? value : Buffer.from(value).toString("base64")];
+    return [name, typeof value === "string" ? value : toBase64(value)];
   });
   if (wantsMetadata) userProperties.push(["foldq-id", received.id], ["foldq-receives", String(received.receives)]);
   const identifiers = grants.flatMap((grant) => grant.identifier ?? []);
@@ -39,7 +39,7 @@ export function publishOf(received: Received, { grants, qos, now, wantsMetadata 
       messageExpiryInterval: expiresAt === undefined ? undefined : Math.max(1, Math.ceil((expiresAt - now) / 1000)),
       contentType: message.contentType,
       responseTopic,
-      correlationData: correlationBase64 === undefined ? undefined : Buffer.from(correlationBase64, "base64"),
+      correlationData: correlationBase64 === undefined ? undefined : fromBase64(correlationBase64),
       subscriptionIdentifiers: identifiers.length > 0 ? identifiers : undefined,
       userProperties: userProperties.length > 0 ? userProperties : undefined,
     },

@@ -1,5 +1,4 @@
-import { Buffer } from "node:buffer";
-import { asBody } from "../../../wire/messages.ts";
+import { asBody, fromBase64 } from "../../../wire/bytes.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { isRefusal } from "../../core/refusals.ts";
 import { sessionOf } from "../../core/rules/sessions.ts";
@@ -53,7 +52,7 @@ export function followUp(hub: Hub, before: Presence, endSession = false): Presen
     presence.sessionExpiryMs = undefined;
   }
   if (will && (ends || willAt(presence) <= now)) {
-    const message = { ...will.message, body: asBody(new Uint8Array(Buffer.from(will.bodyBase64, "base64"))) };
+    const message = { ...will.message, body: asBody(fromBase64(will.bodyBase64)) };
     const outcome = hub.run({ type: "publish", caller: will.caller, clientId, message, isWill: true });
     presence.will = undefined;
     if (isRefusal(outcome) && presence.lastDisconnect) {

@@ -1,4 +1,4 @@
-import { messageJson } from "../../../wire/messages.ts";
+import { messageJson } from "../../../wire/messages-out.ts";
 import { LIMITS } from "../../core/limits.ts";
 import { countsAt, policyAt, subscriptionAt } from "../../core/lookups.ts";
 import { withPrefix } from "../../core/maps.ts";

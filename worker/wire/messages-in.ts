@@ -1,13 +1,10 @@
-import { Buffer } from "node:buffer";
 import { z } from "@hono/zod-openapi";
 import { LIMITS } from "../durable/core/limits.ts";
-import type { Bytes, Header, Message, NewMessage } from "../durable/core/message.ts";
-import type { Listed } from "../durable/core/queries/messages.ts";
-import type { Received } from "../durable/core/rules/receive.ts";
+import type { NewMessage } from "../durable/core/message.ts";
+import { asBody, fromBase64 } from "./bytes.ts";
 import * as field from "./fields.ts";
-import { decodeUtf8 } from "./json.ts";
 
-/** Messages as JSON, in both directions. */
+/** From the JSON that a sender writes to a message. */
 
 const base64 = field.anyText.refine(
   (value) => /^[A-Za-z0-9+/]*={0,2}$/.test(value) && value.replace(/=+$/, "").length % 4 !== 1,
@@ -67,7 +64,7 @@ export const messageFields = {
 export type MessageInput = z.output<z.ZodObject<typeof messageFields>>;
 
 /** What is wrong with a message whose fields are each right. */
-export function problemWith({ body, bodyBase64, headers, headerList }: MessageInput): string | undefined {
+function problemWith({ body, bodyBase64, headers, headerList }: MessageInput): string | undefined {
   if ((body === undefined) === (bodyBase64 === undefined)) return "needs either body or bodyBase64, and not both.";
   if (headers && headerList) return "takes headers or headerList, not both.";
   if (typeof body === "string" && !body.isWellFormed()) return "has a body with a lone surrogate. Use bodyBase64.";
@@ -102,20 +99,6 @@ function isSoundMessage(input: unknown): boolean {
   return problemWith(input as MessageInput) === undefined;
 }
 
-/** Bytes that are valid UTF-8 are kept as text. */
-export function asBody(bytes: Uint8Array): Bytes {
-  return decodeUtf8(bytes) ?? bytes;
-}
-
-function fromBase64(text: string): Uint8Array {
-  // A copy, since a small Buffer is a view of a shared pool, all of which would go over RPC.
-  return new Uint8Array(Buffer.from(text, "base64"));
-}
-
-function toBase64(bytes: Uint8Array): string {
-  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("base64");
-}
-
 /** `exactInputs` gives the same messages with their numbers as written, and is called only if one needs it. */
 export function newMessages(inputs: MessageInput[], exactInputs: () => { body?: unknown }[]): NewMessage[] {
   let exact: { body?: unknown }[] | undefined;
@@ -145,69 +128,4 @@ export function newMessages(inputs: MessageInput[], exactInputs: () => { body?: 
       headers: list ?? Object.entries(headers ?? {}).map(([name, value]) => ({ name, value })),
     };
   });
-}
-
-function headersJson(headers: Header[]) {
-  const map = Object.fromEntries(
-    headers.map(({ name, value }) => [name, typeof value === "string" ? value : toBase64(value)]),
-  );
-  const isWhole =
-    Object.keys(map).length === headers.length &&
-    headers.every(({ value, type }) => typeof value === "string" && !type);
-  const list = headers.map(({ name, value, type }) => {
-    return typeof value === "string" ? { name, value, type } : { name, valueBase64: toBase64(value), type };
-  });
-  return { map, list: isWhole ? undefined : list };
-}
-
-const NO_HEADERS = { map: {}, list: undefined };
-
-export function messageJson(id: string, message: Message) {
-  const { body } = message;
-  const isText = typeof body === "string";
-  const headers = message.headers ? headersJson(message.headers) : NO_HEADERS;
-  return {
-    id,
-    body: isText ? body : undefined,
-    bodyBase64: isText ? undefined : toBase64(body),
-    contentType: message.contentType ?? (isText ? "text/plain" : "application/octet-stream"),
-    topic: message.topic,
-    headers: headers.map as Record<string, string>,
-    headerList: headers.list,
-    groupKey: message.groupKey ?? null,
-    sentAt: message.sentAt,
-    origin: message.extra?.origin,
-    responseTopic: message.extra?.mqtt?.responseTopic,
-    correlationBase64: message.extra?.mqtt?.correlationBase64,
-  };
-}
-
-/** Field by field, since merging two objects would cost more than all the rest of this. */
-export function receivedJson(received: Received) {
-  const message = messageJson(received.id, received.message);
-  return {
-    id: message.id,
-    body: message.body,
-    bodyBase64: message.bodyBase64,
-    contentType: message.contentType,
-    topic: message.topic,
-    headers: message.headers,
-    headerList: message.headerList,
-    groupKey: message.groupKey,
-    sentAt: message.sentAt,
-    origin: message.origin,
-    responseTopic: message.responseTopic,
-    correlationBase64: message.correlationBase64,
-    receipt: received.receipt,
-    priority: received.priority,
-    receives: received.receives,
-    replays: received.replays,
-    receivedAt: received.receivedAt,
-    leaseExpiresAt: received.leaseExpiresAt ?? null,
-    retained: received.fromRetained || undefined,
-  } satisfies typeof message & Record<string, unknown>;
-}
-
-export function listedJson({ id, message, delivery }: Listed) {
-  return { ...messageJson(id, message), ...delivery };
 }
