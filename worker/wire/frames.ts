@@ -5,7 +5,7 @@ import { ALL_SUBSCRIPTIONS } from "../durable/core/lookups.ts";
 import { byteLength, type NewMessage } from "../durable/core/message.ts";
 import { isRefusal, type Refusal, refuse } from "../durable/core/refusals.ts";
 import * as field from "./fields.ts";
-import { type Json, parseJson } from "./json.ts";
+import { isJsonObject, type Json, parseJson } from "./json.ts";
 import { leaseFields } from "./leases.ts";
 import { type MessageInput, messageBatch, messageInput, newMessages } from "./messages-in.ts";
 
@@ -67,10 +67,10 @@ export function parseFrame(data: string | Uint8Array): { ref?: string | number; 
   }
   const json = parseJson(data);
   if (isRefusal(json)) return { frame: json };
-  if (typeof json.value !== "object" || json.value === null || Array.isArray(json.value)) {
+  if (!isJsonObject(json.value)) {
     return { frame: refuse("invalid_request", 'A frame must be a JSON object, such as {"op":"send","body":"hi"}.') };
   }
-  const { op, ref = undefined, ...fields } = json.value as Record<string, unknown>;
+  const { op, ref = undefined, ...fields } = json.value;
   if (ref !== undefined && !Number.isSafeInteger(ref) && !(typeof ref === "string" && ref.length <= LIMITS.keyBytes)) {
     return {
       frame: refuse("invalid_request", `ref must be a whole number, or text of up to ${LIMITS.keyBytes} characters.`),

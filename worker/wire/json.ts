@@ -31,6 +31,10 @@ export function parseJson(input: string | Uint8Array): Json | Refusal {
   }
 }
 
+export function isJsonObject(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
 /** Matches every number that would not come back as it was written, and some other things. */
 const MAY_ROUND = /\d{16}|\d[.eE]|-0/;
 

@@ -3,6 +3,7 @@ import type { z } from "zod";
 import { LIMITS } from "../../../worker/durable/core/limits.ts";
 import { isRefusal } from "../../../worker/durable/core/refusals.ts";
 import * as field from "../../../worker/wire/fields.ts";
+import { isJsonObject } from "../../../worker/wire/json.ts";
 import { queueChanges, subscriptionChanges } from "../../../worker/wire/settings.ts";
 import { webhookChanges } from "../../../worker/wire/webhooks.ts";
 import { Failure } from "../failure.ts";
@@ -34,8 +35,8 @@ export async function readExport(path: string): Promise<ExportFile> {
   const dedupKeyOf = dedupKeys();
   for (const record of records) {
     const { value } = record;
-    if (typeof value !== "object" || value === null || Array.isArray(value)) throw record.fail(NO_BODY);
-    const { type = "message", ...rest } = value as Record<string, unknown>;
+    if (!isJsonObject(value)) throw record.fail(NO_BODY);
+    const { type = "message", ...rest } = value;
     if (type === "queue") {
       const { settings } = valid(queueRecord, rest, record);
       if (file.settings && JSON.stringify(file.settings) !== JSON.stringify(settings)) {

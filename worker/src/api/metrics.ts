@@ -1,10 +1,9 @@
 import type { QueueView } from "../../durable/core/queries/describe.ts";
 import { isRefusal, refuse } from "../../durable/core/refusals.ts";
 import { type Counts, ENDED_STATES, LIVE_STATES } from "../../durable/core/state.ts";
-import type { QueueEntry } from "../../durable/directory.ts";
-import { directoryOf } from "../../env.ts";
 import * as field from "../../wire/fields.ts";
-import { QueueClient, retrying } from "../objects.ts";
+import { QueueClient } from "../objects.ts";
+import { pageOfQueues } from "../queue-list.ts";
 import { route } from "./route.ts";
 
 /** A Worker may make 1,000 calls to objects for one request. */
@@ -76,14 +75,13 @@ export const metricRoutes = [
     query: { prefix: field.anyText.optional() },
     givesText: true,
     async handle({ env, identity, caller, query }) {
-      const search = { ...query, limit: MAX_QUEUES + 1, patterns: identity.queues };
-      const entries = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(search));
-      if (entries.length > MAX_QUEUES) {
+      const { queues, next } = await pageOfQueues(env, identity, { ...query, limit: MAX_QUEUES });
+      if (next !== undefined) {
         return refuse("too_large", `One scrape covers ${MAX_QUEUES} queues. Split it with prefix.`);
       }
       const metrics = new Exposition();
-      for (let from = 0; from < entries.length; from += AT_ONCE) {
-        const names = entries.slice(from, from + AT_ONCE).map(({ name }) => name);
+      for (let from = 0; from < queues.length; from += AT_ONCE) {
+        const names = queues.slice(from, from + AT_ONCE).map(({ name }) => name);
         const views = await Promise.allSettled(
           names.map((name) => new QueueClient(env, name).read({ type: "queue", caller })),
         );

@@ -1,15 +1,14 @@
 import { z } from "@hono/zod-openapi";
 import { isRefusal, type Refusal, refuse } from "../../durable/core/refusals.ts";
 import type { Changes, DeliverySettings } from "../../durable/core/settings.ts";
-import type { QueueEntry } from "../../durable/directory.ts";
-import { directoryOf, type Env, isLocal } from "../../env.ts";
+import { type Env, isLocal } from "../../env.ts";
 import { type Identity, refuseAction, refuseTopicLimited } from "../../wire/access.ts";
 import { jsonResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
 import { pageLimit, pastTime } from "../../wire/selectors.ts";
 import { queueChanges } from "../../wire/settings.ts";
 import { whyNotPublic } from "../../wire/webhooks.ts";
-import { retrying } from "../objects.ts";
+import { pageOfQueues } from "../queue-list.ts";
 import * as replies from "./replies.ts";
 import { QUEUE, route } from "./route.ts";
 
@@ -63,10 +62,8 @@ export const queueRoutes = [
     query: { prefix: field.anyText.optional(), after: field.anyText.optional(), limit: pageLimit },
     reply: z.object({ queues: z.array(z.object({ name: z.string(), createdAt: z.int() })), next: replies.next }),
     async handle({ env, identity, query }) {
-      const search = { ...query, limit: query.limit + 1, patterns: identity.queues };
-      const found = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(search));
-      const queues = found.slice(0, query.limit);
-      return { queues, next: found.length > query.limit ? (queues.at(-1)?.name ?? null) : null };
+      const { queues, next = null } = await pageOfQueues(env, identity, query);
+      return { queues, next };
     },
   }),
   putOrPatch("put"),

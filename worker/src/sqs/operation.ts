@@ -5,6 +5,7 @@ import { isRefusal, queueNotFound, type Refusal } from "../../durable/core/refus
 import type { Caller } from "../../durable/core/turn.ts";
 import type { Env } from "../../env.ts";
 import { type Identity, refuseAction, refuseTopicLimited } from "../../wire/access.ts";
+import { fromQuery } from "../../wire/fields.ts";
 import type { Action } from "../../wire/keys.ts";
 import { queueInUrl } from "../../wire/sqs/addresses.ts";
 import type { Envelope } from "../../wire/sqs/results.ts";
@@ -33,10 +34,7 @@ type Input<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 export const text = z.string();
 export const texts = z.array(text);
 /** Query gives numbers as text. */
-export const integer = z.preprocess(
-  (input) => (typeof input === "string" && /^-?\d+$/.test(input) ? Number(input) : input),
-  z.int(),
-);
+export const integer = fromQuery.number(z.int());
 
 /** As its entries, since zod would drop one named `__proto__`. */
 export function mapOf<V extends z.ZodType>(value: V) {

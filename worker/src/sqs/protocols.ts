@@ -1,6 +1,6 @@
 import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
 import { decodeUtf8 } from "../../wire/bytes.ts";
-import { parseJson } from "../../wire/json.ts";
+import { isJsonObject, parseJson } from "../../wire/json.ts";
 import { sqsError } from "./errors.ts";
 
 /** A request in either protocol, with its input in the shape that JSON gives it. */
@@ -13,10 +13,10 @@ export function readJson(target: string, body: Uint8Array): Asked | Refusal {
   const json = parseJson(body);
   if (isRefusal(json)) return sqsError("SerializationException", json.error.message);
   const { value } = json;
-  if (typeof value !== "object" || value === null || Array.isArray(value)) {
+  if (!isJsonObject(value)) {
     return sqsError("SerializationException", "The request's body must be a JSON object.");
   }
-  return { action: target.replace(/^AmazonSQS\./, ""), input: value as Asked["input"] };
+  return { action: target.replace(/^AmazonSQS\./, ""), input: value };
 }
 
 /** The largest batch has some 400. */

@@ -2,7 +2,7 @@ import { DAY_MS, LIMITS } from "../../durable/core/limits.ts";
 import type { Overview } from "../../durable/core/queries/overview.ts";
 import { isRefusal, type Refusal } from "../../durable/core/refusals.ts";
 import type { QueueChanges } from "../../durable/core/settings.ts";
-import { parseJson } from "../../wire/json.ts";
+import { isJsonObject, parseJson } from "../../wire/json.ts";
 import { arnOf, isFifo, queueInArn } from "../../wire/sqs/addresses.ts";
 import { echo, invalidValue, sqsError } from "./errors.ts";
 
@@ -139,8 +139,7 @@ export function unknownAttribute(name: string): Refusal {
 
 export function objectIn(json: string): Record<string, unknown> | undefined {
   const parsed = parseJson(json);
-  const value = isRefusal(parsed) ? undefined : parsed.value;
-  return typeof value === "object" && value && !Array.isArray(value) ? { ...value } : undefined;
+  return !isRefusal(parsed) && isJsonObject(parsed.value) ? parsed.value : undefined;
 }
 
 function redrivePolicy(value: string, name: string): QueueChanges | Refusal {

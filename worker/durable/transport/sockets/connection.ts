@@ -9,6 +9,11 @@ import type { Hub } from "./hub.ts";
 
 export type Protocol = "json" | "mqtt";
 
+/** How a consumer is known in the table of presences, in the register and in the pages of its list. */
+export function consumerKey(protocol: Protocol | "http", name: string): string {
+  return `${name} ${protocol}`;
+}
+
 export type EventAt = (seq: number) => Event | undefined;
 
 /** What a socket remembers while its object hibernates. New objects meet old ones, so fields may only be added. */

@@ -13,7 +13,7 @@ import type { Breaker, Subscription } from "../../core/subscription.ts";
 import type { Caller } from "../../core/turn.ts";
 import type { Pollers } from "../pollers.ts";
 import { WEBHOOK_CONSUMER } from "../webhooks/deliveries.ts";
-import type { Protocol } from "./connection.ts";
+import { consumerKey, type Protocol } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 import type { Presence, TurnedAway } from "./presences.ts";
 
@@ -50,7 +50,7 @@ const CONTESTED = { takeovers: 3, withinMs: 300_000 };
 
 type Who = Pick<ConsumerView, "name" | "protocol">;
 
-const keyOf = ({ name, protocol }: Who) => `${name} ${protocol}`;
+const keyOf = ({ name, protocol }: Who) => consumerKey(protocol, name);
 
 /** In SQLite's order, which is by code point, so that pages from the table and from memory line up. */
 const sortKey = (key: string) => Buffer.from(key).toString("latin1");

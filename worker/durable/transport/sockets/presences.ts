@@ -2,7 +2,7 @@ import { DAY_MS } from "../../core/limits.ts";
 import type { NewMessage } from "../../core/message.ts";
 import type { Caller } from "../../core/turn.ts";
 import type { Meter } from "../../store/meter.ts";
-import type { Protocol } from "./connection.ts";
+import { consumerKey, type Protocol } from "./connection.ts";
 
 /** A will as JSON can hold it. */
 export interface StoredWill {
@@ -53,8 +53,6 @@ export function forgetAt({ sessionExpiryMs, lastSeenAt }: Presence): number {
   return sessionExpiryMs === undefined ? Math.ceil((lastSeenAt + KEEP_MS) / DAY_MS) * DAY_MS : Infinity;
 }
 
-const keyOf = (protocol: Protocol, name: string) => `${name} ${protocol}`;
-
 /**
  * The table of consumers. Connects are not events, so it lies beside the log. Changes are held back until the
  * log's next commit and are stored with it: a will is published and crossed off together.
@@ -70,16 +68,16 @@ export class Presences {
   constructor(private readonly meter: Meter) {}
 
   get(protocol: Protocol, name: string): Presence | undefined {
-    const key = keyOf(protocol, name);
+    const key = consumerKey(protocol, name);
     return this.changes.has(key) ? this.changes.get(key) : this.select("WHERE key = ?", key)[0];
   }
 
   put(presence: Presence): void {
-    this.changes.set(keyOf(presence.protocol, presence.name), presence);
+    this.changes.set(consumerKey(presence.protocol, presence.name), presence);
   }
 
   delete({ protocol, name }: Presence): void {
-    this.changes.set(keyOf(protocol, name), undefined);
+    this.changes.set(consumerKey(protocol, name), undefined);
   }
 
   online(): Pick<Presence, "protocol" | "name">[] {

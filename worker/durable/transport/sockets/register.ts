@@ -1,6 +1,4 @@
-import type { Attachment, Connection, Protocol } from "./connection.ts";
-
-const keyOf = (protocol: Protocol, name: string) => `${protocol} ${name}`;
+import { type Attachment, type Connection, consumerKey, type Protocol } from "./connection.ts";
 
 /** A queue's open connections, by socket and by name. After a hibernation it makes them again from their attachments. */
 export class Register {
@@ -28,7 +26,7 @@ export class Register {
 
   withName(protocol: Protocol, name: string): Connection[] {
     this.reviveAll();
-    return [...(this.named.get(keyOf(protocol, name)) ?? [])];
+    return [...(this.named.get(consumerKey(protocol, name)) ?? [])];
   }
 
   /** Undefined if it has ended. It revives no other, so that a ping stays cheap. */
@@ -60,7 +58,7 @@ export class Register {
   rename(connection: Connection, name: string): void {
     this.unname(connection);
     connection.state.name = name;
-    const key = keyOf(connection.state.protocol, name);
+    const key = consumerKey(connection.state.protocol, name);
     this.named.set(key, (this.named.get(key) ?? new Set()).add(connection));
   }
 
@@ -79,7 +77,7 @@ export class Register {
   private unname(connection: Connection): void {
     const { protocol, name } = connection.state;
     if (name === undefined) return;
-    const key = keyOf(protocol, name);
+    const key = consumerKey(protocol, name);
     const namesakes = this.named.get(key);
     namesakes?.delete(connection);
     if (namesakes?.size === 0) this.named.delete(key);

@@ -1,11 +1,10 @@
 import { isRefusal, type Refusal } from "../../../durable/core/refusals.ts";
-import type { QueueEntry, QueueSearch } from "../../../durable/directory.ts";
-import { directoryOf } from "../../../env.ts";
 import { refuseAction } from "../../../wire/access.ts";
 import { NAME } from "../../../wire/fields.ts";
 import { urlOf } from "../../../wire/sqs/addresses.ts";
 import { unlessEmpty } from "../../../wire/sqs/results.ts";
-import { QueueClient, retrying } from "../../objects.ts";
+import { QueueClient } from "../../objects.ts";
+import { pageOfQueues } from "../../queue-list.ts";
 import { invalid, isNoQueue } from "../errors.ts";
 import { type Call, integer, maybe, operation, overviewOf, queueOperation, refuseRange, text } from "../operation.ts";
 
@@ -27,8 +26,12 @@ export const listOperations = {
     const { QueueNamePrefix: prefix, MaxResults: limit, NextToken: after } = input;
     const refusal = refuseAction(call.identity, "read") ?? refusePaging(limit, after);
     if (refusal) return refusal;
-    const { names, next } = await pageOf(call, { prefix, after, limit: limit ?? MAX_RESULTS });
-    const urls = names.map((name) => urlOf(call.origin, name));
+    const { queues, next } = await pageOfQueues(call.env, call.identity, {
+      prefix,
+      after,
+      limit: limit ?? MAX_RESULTS,
+    });
+    const urls = queues.map(({ name }) => urlOf(call.origin, name));
     return { QueueUrls: unlessEmpty(urls), NextToken: limit === undefined ? undefined : next };
   }),
 
@@ -45,20 +48,13 @@ export const listOperations = {
 
 /** Those, among a page of the queues that the caller reaches, whose dead letters go to `target`. */
 export async function sourcesOf(call: Call, target: string, after?: string): Promise<Page | Refusal> {
-  const { names, next } = await pageOf(call, { after, limit: QUEUES_SEARCHED });
-  const overviews = await Promise.all(names.map((name) => overviewOf(call, new QueueClient(call.env, name))));
+  const { queues, next } = await pageOfQueues(call.env, call.identity, { after, limit: QUEUES_SEARCHED });
+  const overviews = await Promise.all(queues.map(({ name }) => overviewOf(call, new QueueClient(call.env, name))));
   const failure = overviews.filter(isRefusal).find((refusal) => !isNoQueue(refusal));
   const sources = overviews.flatMap((each) =>
     !isRefusal(each) && each.settings.deadLetterQueue === target ? [each.name] : [],
   );
   return failure ?? { names: sources, next };
-}
-
-async function pageOf({ env, identity }: Call, search: QueueSearch): Promise<Page> {
-  const oneMore = { ...search, limit: search.limit + 1, patterns: identity.queues };
-  const found = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(oneMore));
-  const names = found.slice(0, search.limit).map(({ name }) => name);
-  return { names, next: found.length > search.limit ? names.at(-1) : undefined };
 }
 
 function refusePaging(limit: number | undefined, after: string | undefined): Refusal | undefined {

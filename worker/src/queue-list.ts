@@ -1,0 +1,16 @@
+import type { QueueEntry, QueueSearch } from "../durable/directory.ts";
+import { directoryOf, type Env } from "../env.ts";
+import type { Identity } from "../wire/access.ts";
+import { retrying } from "./objects.ts";
+
+/** One page of the queues that `identity` reaches. `next` is the name to go on after, if there are more. */
+export async function pageOfQueues(
+  env: Env,
+  identity: Identity,
+  search: Omit<QueueSearch, "patterns">,
+): Promise<{ queues: QueueEntry[]; next: string | undefined }> {
+  const oneMore = { ...search, limit: search.limit + 1, patterns: identity.queues };
+  const found = await retrying<QueueEntry[]>(() => directoryOf(env).listQueues(oneMore));
+  const queues = found.slice(0, search.limit);
+  return { queues, next: found.length > search.limit ? queues.at(-1)?.name : undefined };
+}
