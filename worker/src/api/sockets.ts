@@ -6,11 +6,9 @@ import type { Env } from "../../env.ts";
 import { refuseQueue } from "../../wire/access.ts";
 import { errorResponse } from "../../wire/errors.ts";
 import * as field from "../../wire/fields.ts";
-import { pageLimit } from "../../wire/selectors.ts";
 import { bearerToken, identify } from "../auth.ts";
 import { QueueClient } from "../objects.ts";
-import * as replies from "./replies.ts";
-import { type App, QUEUE, route } from "./route.ts";
+import type { App } from "./route.ts";
 
 const SOCKETS = { ws: "json", mqtt: "mqtt" } as const;
 
@@ -46,16 +44,3 @@ async function upgrade(c: Context<{ Bindings: Env }>, protocol: Protocol): Promi
   const subprotocols = offered.map((each) => each.trim()).filter((each) => /^[\w.-]{1,64}$/.test(each));
   return await new QueueClient(c.env, queue).upgrade({ protocol, token, subprotocols });
 }
-
-export const consumerRoutes = [
-  route({
-    method: "get",
-    path: `${QUEUE}/consumers`,
-    name: "listConsumers",
-    summary: "Who is connected or was, what each holds and has waiting, and why it last left",
-    needs: "read",
-    query: { after: field.anyText.default(""), limit: pageLimit },
-    reply: replies.consumers,
-    handle: ({ queue, caller, query }) => queue.consumers({ caller, ...query }),
-  }),
-];

@@ -1,0 +1,17 @@
+import * as field from "../../wire/fields.ts";
+import { pageLimit } from "../../wire/selectors.ts";
+import * as replies from "./replies.ts";
+import { QUEUE, route } from "./route.ts";
+
+export const consumerRoutes = [
+  route({
+    method: "get",
+    path: `${QUEUE}/consumers`,
+    name: "listConsumers",
+    summary: "Who is connected or was, what each holds and has waiting, and why it last left",
+    needs: "read",
+    query: { after: field.anyText.default(""), limit: pageLimit },
+    reply: replies.consumers,
+    handle: ({ queue, caller, query }) => queue.consumers({ caller, ...query }),
+  }),
+];
