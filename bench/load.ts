@@ -1,5 +1,6 @@
 import { type Figure, formatted } from "./report.ts";
 import { BenchError, type Run } from "./run.ts";
+import { median } from "./statistics.ts";
 
 export const CLIENTS = 8;
 export const BATCH = 100;
@@ -49,7 +50,7 @@ export async function takeTurns<T extends Lane[]>(...lanes: T): Promise<FigureOf
       if (round > 0) rates.push(rate);
     }
   }
-  return results.map(({ lane, rates }) => median(lane.name, rates)) as FigureOfEach<T>;
+  return results.map(({ lane, rates }) => rateFigure(lane.name, rates)) as FigureOfEach<T>;
 }
 
 export async function race<T extends Contender[]>(run: Run, ...contenders: T): Promise<FigureOfEach<T>> {
@@ -75,8 +76,7 @@ async function checkedRate(contender: Contender, durationMs: number): Promise<nu
   return sent / seconds;
 }
 
-function median(name: string, rates: number[]): Figure {
-  const value = rates.toSorted((a, b) => a - b)[rates.length >> 1] ?? Number.NaN;
+function rateFigure(name: string, rates: number[]): Figure {
   const note = `rounds from ${formatted(Math.min(...rates))} to ${formatted(Math.max(...rates))}`;
-  return { name, value, unit: "msg/s", note };
+  return { name, value: median(rates), unit: "msg/s", note };
 }

@@ -1,20 +1,10 @@
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { type BuildOptions, build, type OutputFile } from "esbuild";
 import { parse } from "smol-toml";
 // The Worker imports what this writes.
 import "./console.ts";
-
-export const root = join(import.meta.dirname, "..");
-export const dist = join(root, "dist");
-
-/** Other builds, and servers that are starting, may be at the same file: none may see half of it. */
-async function publish(name: string, contents: Uint8Array | string): Promise<string> {
-  const draft = join(dist, `.${name}.${process.pid}`);
-  await writeFile(draft, contents, { mode: name === "cli.js" ? 0o755 : 0o644 });
-  await rename(draft, join(dist, name));
-  return name;
-}
+import { dist, publish, root } from "./dist.ts";
 
 async function bundle(options: BuildOptions): Promise<OutputFile[]> {
   const common = { absWorkingDir: root, outdir: dist, bundle: true, format: "esm" } as const;
@@ -42,8 +32,6 @@ const bundles = await Promise.all([
     chunkNames: "part-[hash]",
   }),
 ]);
-
-await mkdir(dist, { recursive: true });
 
 /** The names of the files in dist/ that belong to this build. */
 export const built = [

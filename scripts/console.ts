@@ -1,12 +1,10 @@
 import { createHash } from "node:crypto";
-import { mkdir, readFile, rename, writeFile } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { basename, extname, join } from "node:path";
 import { build } from "esbuild";
+import { dist, publish, root } from "./dist.ts";
 
 /** Bundles the console into the module that the Worker imports as `#console`. Wrangler runs this before it builds. */
-
-const root = join(import.meta.dirname, "..");
-const dist = join(root, "dist");
 
 const TYPES: Record<string, string> = { ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml" };
 
@@ -31,11 +29,7 @@ for (const { path, text } of outputFiles) {
   page = page.replaceAll(`"${basename(path)}"`, `"/console/assets/${name}"`);
 }
 
-// Another build may be reading it.
-const draft = join(dist, `.console.js.${process.pid}`);
-await mkdir(dist, { recursive: true });
-await writeFile(
-  draft,
+await publish(
+  "console.js",
   `export const page = ${JSON.stringify(page)};\nexport const assets = ${JSON.stringify(assets)};\n`,
 );
-await rename(draft, join(dist, "console.js"));

@@ -1,7 +1,8 @@
 import { execFileSync } from "node:child_process";
 import { readdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { built, dist, root } from "./build.ts";
+import { built } from "./build.ts";
+import { dist, root } from "./dist.ts";
 
 /** Makes dist/ into what is shipped: a build, its declarations, and nothing left from an earlier one. */
 

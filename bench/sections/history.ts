@@ -3,6 +3,7 @@ import { TUNING } from "../../worker/durable/store/tuning.ts";
 import { BATCH, BODY } from "../load.ts";
 import { atMost, type Figure, formatted } from "../report.ts";
 import { BenchError, type Section } from "../run.ts";
+import { median } from "../statistics.ts";
 import { Foldq, type Queue } from "../systems/foldq.ts";
 
 const SAMPLES = 200;
@@ -87,8 +88,4 @@ async function timed<T>(timesMs: number[], work: () => Promise<T>): Promise<T> {
   const result = await work();
   timesMs.push(performance.now() - began);
   return result;
-}
-
-function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1] ?? Number.NaN;
 }

@@ -5,6 +5,7 @@ import { Arrivals } from "../arrivals.ts";
 import { BATCH, BODY } from "../load.ts";
 import { type Figure, formatted } from "../report.ts";
 import { BenchError, type Run, type Section } from "../run.ts";
+import { percentile } from "../statistics.ts";
 import { Foldq, type Queue } from "../systems/foldq.ts";
 
 const PER_SECOND = 500;
@@ -69,10 +70,9 @@ async function keepPace({ arrivals }: Trial, send: Send, count: number): Promise
 }
 
 function percentiles(name: string, delaysMs: number[]): Figure[] {
-  const sorted = delaysMs.toSorted((a, b) => a - b);
-  const at = (percent: number) => sorted[Math.ceil((sorted.length * percent) / 100) - 1] ?? Number.NaN;
+  const at = (percent: number) => percentile(delaysMs, percent);
   return [
-    { name: `${name}, p50`, value: at(50), unit: "ms", note: `${formatted(sorted.length)} messages` },
+    { name: `${name}, p50`, value: at(50), unit: "ms", note: `${formatted(delaysMs.length)} messages` },
     { name: `${name}, p99`, value: at(99), unit: "ms", note: `the slowest took ${formatted(at(100))} ms` },
   ];
 }

@@ -4,6 +4,7 @@ import type { Inspector } from "../inspector.ts";
 import { BODY, secondsFor } from "../load.ts";
 import { type Figure, formatted, type Target, under } from "../report.ts";
 import { BenchError, type Run, type Section } from "../run.ts";
+import { percentile } from "../statistics.ts";
 import { Foldq, type Queue } from "../systems/foldq.ts";
 
 const QUEUE_MB = under(16);
@@ -159,7 +160,6 @@ async function during(
 }
 
 function latencies(name: string, samplesMs: number[]): Figure {
-  const sorted = samplesMs.toSorted((a, b) => a - b);
-  const at = (share: number) => sorted[Math.ceil(share * sorted.length) - 1] ?? Number.NaN;
-  return { name, value: at(1), unit: "ms", note: `p99 ${formatted(at(0.99))} ms, of ${sorted.length} calls` };
+  const note = `p99 ${formatted(percentile(samplesMs, 99))} ms, of ${samplesMs.length} calls`;
+  return { name, value: percentile(samplesMs, 100), unit: "ms", note };
 }
