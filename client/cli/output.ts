@@ -84,7 +84,7 @@ export function fields(record: object): string[] {
 }
 
 /** The API's names say which numbers are durations and which are times. */
-export function showValue(name: string, value: unknown): string {
+function showValue(name: string, value: unknown): string {
   if (value === null) return "none";
   if (typeof value === "number" && name.endsWith("Ms")) return showDuration(value);
   if (typeof value === "number" && /(^a|A)t$/.test(name)) return showTime(value);

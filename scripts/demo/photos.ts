@@ -12,7 +12,7 @@ export async function photos(stage: Stage): Promise<void> {
   await stage.call("PATCH", "queues/photos", { maxReceives: 3 });
   const token = await stage.key("uploader", "photos", ["send"]);
   const workers = Array.from({ length: WORKERS }, (_, index) =>
-    stage.consume("photos", { consumer: `thumbnailer-${index + 1}` }, async (photo) => {
+    stage.consume("photos", `thumbnailer-${index + 1}`, async (photo) => {
       await stage.pause(WORK_MS);
       return faultOf(photo);
     }),

@@ -14,7 +14,7 @@ const SENSORS = [
 /** Sensors publish over MQTT, and a consumer archives their readings over HTTP. */
 export async function sensors(stage: Stage): Promise<void> {
   await stage.call("PUT", "queues/sensors/subscriptions/default", { filter: "readings/#" });
-  const archive = stage.consume("sensors", { consumer: "archiver" }, () => stage.pause(100).then(() => undefined));
+  const archive = stage.consume("sensors", "archiver", () => stage.pause(100).then(() => undefined));
   await Promise.all([archive, ...SENSORS.map((each) => sense(stage, each))]);
 }
 

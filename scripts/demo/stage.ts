@@ -3,7 +3,6 @@ import { setTimeout } from "node:timers/promises";
 export interface Received {
   receipt: string;
   receives: number;
-  body?: string;
   headers: Record<string, string>;
 }
 
@@ -12,7 +11,7 @@ export class Stage {
   constructor(
     readonly url: string,
     private readonly token: string,
-    readonly signal: AbortSignal,
+    private readonly signal: AbortSignal,
   ) {}
 
   async call<T>(method: string, path: string, body: object = {}, token = this.token): Promise<T> {
@@ -32,14 +31,10 @@ export class Stage {
   }
 
   /** Works messages one at a time. `work` gives the reason that one failed, if it did. */
-  async consume(
-    queue: string,
-    who: { consumer: string; subscription?: string },
-    work: (message: Received) => Promise<string | undefined>,
-  ) {
+  async consume(queue: string, consumer: string, work: (message: Received) => Promise<string | undefined>) {
     while (!this.signal.aborted) {
       const { messages } = await this.call<{ messages: Received[] }>("POST", `queues/${queue}/receive`, {
-        ...who,
+        consumer,
         waitMs: 20_000,
       });
       for (const message of messages) {

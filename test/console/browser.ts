@@ -4,7 +4,7 @@ import { type Browser, chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished } from "vitest";
 import { startTestServer } from "../support/server.ts";
 
-export function launchChromium() {
+function launchChromium() {
   const candidates = process.env.PATH.split(delimiter).flatMap((folder) =>
     ["chromium", "chromium-browser"].map((name) => join(folder, name)),
   );

@@ -194,7 +194,7 @@ class GivenQueue {
     return pages;
   }
 
-  /** Rule 15 holds after every call, so every test checks it. */
+  /** The states add up to `deliveries` after every call, so every test checks that. */
   caughtUp(attempt) {
     for (;;) {
       const reply = attempt();
