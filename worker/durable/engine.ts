@@ -27,6 +27,8 @@ const SEND_REFUSAL_FRACTION = 0.8;
 /** Well within the time for which an idle object keeps its memory. */
 const CHECKPOINT_AFTER_WAKE_MS = 2000;
 
+const AT_ONCE = 0;
+
 /** Nothing was done, because more is overdue than one step settles. Commit, let others in, and ask again. */
 export const BEHIND = Symbol("behind");
 
@@ -116,11 +118,11 @@ export class Engine {
     this.opened = undefined;
   }
 
-  /** When each kind of the engine's own upkeep is next due. 0 is at once. */
+  /** When each kind of the engine's own upkeep is next due. */
   readonly agenda = {
     timers: () => this.state && nextDeadline(this.state),
-    jobs: () => this.state && first(this.state.jobs) && 0,
-    transfers: () => this.state && first(this.state.outbox) && 0,
+    jobs: () => (this.state && first(this.state.jobs) ? AT_ONCE : undefined),
+    transfers: () => (this.state && first(this.state.outbox) ? AT_ONCE : undefined),
     checkpoint: () => (this.store?.owesCheckpoint ? (this.opened?.at ?? 0) + CHECKPOINT_AFTER_WAKE_MS : undefined),
     trimming: () => this.store && this.opened?.trimmer.dueAt(),
   };

@@ -1,4 +1,5 @@
 import { directoryOf, type Env } from "../env.ts";
+import { retrying } from "../wire/retrying.ts";
 import { heldBy } from "./core/lookups.ts";
 import { isRefusal, queueNotFound, type Refusal } from "./core/refusals.ts";
 import { type Configured, type Create, refuseNotEmpty, settingsAfter } from "./core/rules/configure.ts";
@@ -28,7 +29,7 @@ export class Lifecycle {
       );
       if (outcome) return outcome;
       await this.ctx.blockConcurrencyWhile(async () => {
-        await directoryOf(this.env).addQueue(command.name);
+        await retrying(() => directoryOf(this.env).addQueue(command.name));
         this.isListed = true;
       });
     }
@@ -60,6 +61,6 @@ export class Lifecycle {
     await this.ctx.storage.deleteAll();
     engine.forget();
     this.onErased();
-    await directoryOf(this.env).removeQueue(engine.host.name);
+    await retrying(() => directoryOf(this.env).removeQueue(engine.host.name));
   }
 }

@@ -2,7 +2,7 @@ import type { Refusal } from "../durable/core/refusals.ts";
 import { directoryOf, type Env } from "../env.ts";
 import { authenticate, type Identity } from "../wire/access.ts";
 import type { Key } from "../wire/keys.ts";
-import { retrying } from "./objects.ts";
+import { retrying } from "../wire/retrying.ts";
 
 /** How long a revoked key may still work in an isolate that did not revoke it. */
 const KEY_CACHE_MS = 20_000;

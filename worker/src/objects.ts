@@ -13,27 +13,7 @@ import type { Consumers, ListConsumers } from "../durable/transport/sockets/cons
 import { UPGRADE_HEADER, type Upgrade } from "../durable/transport/sockets/upgrade.ts";
 import type { Point, Series } from "../durable/transport/surveys.ts";
 import type { Env } from "../env.ts";
-
-/** How Cloudflare marks what an object's stub throws. */
-interface StubError {
-  retryable?: boolean;
-  overloaded?: boolean;
-}
-
-const TRIES = 3;
-
-/** For calls that are safe to repeat. `call` must make a new stub each time, since a failed one stays broken. */
-export async function retrying<T>(call: () => Promise<T>): Promise<T> {
-  for (let tries = 1; ; tries++) {
-    try {
-      return await call();
-    } catch (error) {
-      const { retryable, overloaded } = error as StubError;
-      if (!retryable || overloaded || tries === TRIES) throw error;
-      await scheduler.wait(50 * tries);
-    }
-  }
-}
+import { retrying, type StubError } from "../wire/retrying.ts";
 
 export function refusalForThrown(error: unknown): Refusal {
   // An object that ran out of memory is marked `overloaded` too, but it may have done the call first.

@@ -1,7 +1,7 @@
 import type { QueueEntry, QueueSearch } from "../durable/directory.ts";
 import { directoryOf, type Env } from "../env.ts";
 import type { Identity } from "../wire/access.ts";
-import { retrying } from "./objects.ts";
+import { retrying } from "../wire/retrying.ts";
 
 /** One page of the queues that `identity` reaches. `next` is the name to go on after, if there are more. */
 export async function pageOfQueues(

@@ -4,9 +4,9 @@ import { directoryOf } from "../../env.ts";
 import { tokenOf } from "../../wire/access.ts";
 import * as field from "../../wire/fields.ts";
 import { type Key, keyFields } from "../../wire/keys.ts";
+import { retrying } from "../../wire/retrying.ts";
 import { pageLimit } from "../../wire/selectors.ts";
 import { forgetKey } from "../auth.ts";
-import { retrying } from "../objects.ts";
 import * as replies from "./replies.ts";
 import { route } from "./route.ts";
 

@@ -8,7 +8,8 @@ import { route } from "./route.ts";
 
 /** A Worker may make 1,000 calls to objects for one request. */
 const MAX_QUEUES = 900;
-const AT_ONCE = 20;
+/** A seventh call would wait anyway, and each answer may be 4 MiB. */
+const AT_ONCE = 6;
 
 /** A label for each device would swamp Prometheus, so the subscriptions that sockets make share one for each kind. */
 const labelOf = (subscription: string) => subscription.replace(/:.*/s, ":*");

@@ -17,6 +17,7 @@ const LET_OFF_BYTES = 1024;
 export class InputBudget {
   private readonly held = new Map<Connection, number>();
   private totalBytes = 0;
+  /** Whether the isolate may have a share on record for it, as it may from before an eviction. */
   private isDeclared = true;
 
   constructor(private readonly objectId: string) {
@@ -42,7 +43,7 @@ export class InputBudget {
   excess(latest: Connection): Connection[] {
     this.account(latest);
     this.declare();
-    if (!this.isDeclared || latest.bufferedBytes < LET_OFF_BYTES) return [];
+    if (this.totalBytes <= SMALL_BYTES || latest.bufferedBytes < LET_OFF_BYTES) return [];
     // However much the neighbours hold, a little is left, so that boards' small packets go on.
     let overBytes = Math.min(isolate.overBytes, this.totalBytes - SMALL_BYTES);
     if (overBytes <= 0) return [];

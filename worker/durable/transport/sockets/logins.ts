@@ -1,6 +1,7 @@
 import { directoryOf, type Env } from "../../../env.ts";
 import { authenticate, type Identity, refuseQueue } from "../../../wire/access.ts";
 import type { Key } from "../../../wire/keys.ts";
+import { retrying } from "../../../wire/retrying.ts";
 import { isRefusal, type Refusal } from "../../core/refusals.ts";
 
 /**
@@ -26,7 +27,7 @@ export class Logins {
   }
 
   private async find(id: string): Promise<Key | undefined> {
-    const lookup = this.keys.get(id) ?? (async () => await directoryOf(this.env).lendKey(id, this.queue))();
+    const lookup = this.keys.get(id) ?? retrying<Key | undefined>(() => directoryOf(this.env).lendKey(id, this.queue));
     this.keys.set(id, lookup);
     let key: Key | undefined;
     try {
