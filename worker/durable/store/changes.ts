@@ -46,13 +46,16 @@ export class Changes<V> {
 
   write(key: string, value: V | undefined, isNew: boolean): void {
     const { keys, values, areNew } = this;
-    const found = this.indexOf(key);
-    if (found >= 0) {
-      this.rewrite(found, value);
-    } else if (this.latest === keys.length) {
+    // Most new keys go at the very end.
+    if (keys.length === 0 || (isNew && (keys[keys.length - 1] as string) < key)) {
       keys.push(key);
       values.push(value);
       areNew.push(isNew);
+      return;
+    }
+    const found = this.indexOf(key);
+    if (found >= 0) {
+      this.rewrite(found, value);
     } else {
       keys.splice(this.latest, 0, key);
       values.splice(this.latest, 0, value);

@@ -13,6 +13,7 @@ import { checksum, StorageError } from "./disk.ts";
  */
 
 const PREFIX_BYTES = 8;
+const BLANK_PREFIX = " ".repeat(PREFIX_BYTES);
 
 /** Characters of the text if not negative, or else the complement of a count of bytes of the binary. */
 type Length = number;
@@ -52,9 +53,9 @@ export function encodePayload(rowId: number, messages: Messages): Uint8Array {
     if (message) descriptions.push(describe(rowId + i, message));
   }
 
-  const text = Buffer.from(`${JSON.stringify(packed(descriptions))}\n${texts.join("")}`);
-  const payload = Buffer.concat([new Uint8Array(PREFIX_BYTES), text, ...binaries]);
-  payload.writeUInt32BE(text.length, 4);
+  const start = Buffer.from(`${BLANK_PREFIX}${JSON.stringify(packed(descriptions))}\n${texts.join("")}`);
+  const payload = binaries.length > 0 ? Buffer.concat([start, ...binaries]) : start;
+  payload.writeUInt32BE(start.length - PREFIX_BYTES, 4);
   payload.writeUInt32BE(checksum(rowId, payload.subarray(4)), 0);
   return payload;
 }
