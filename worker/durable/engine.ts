@@ -45,11 +45,7 @@ export class Engine {
   constructor(readonly host: Host) {}
 
   get store(): Store | undefined {
-    if (this.opened === undefined) {
-      const { disk, tuning } = this.host;
-      this.opened = disk.exists() ? this.withTrimmer(Store.open(disk, tuning)) : null;
-    }
-    return this.opened?.store;
+    return this.open()?.store;
   }
 
   get state(): State | undefined {
@@ -123,9 +119,20 @@ export class Engine {
     timers: () => this.state && nextDeadline(this.state),
     jobs: () => (this.state && first(this.state.jobs) ? AT_ONCE : undefined),
     transfers: () => (this.state && first(this.state.outbox) ? AT_ONCE : undefined),
-    checkpoint: () => (this.store?.owesCheckpoint ? (this.opened?.at ?? 0) + CHECKPOINT_AFTER_WAKE_MS : undefined),
-    trimming: () => this.store && this.opened?.trimmer.dueAt(),
+    checkpoint: () => {
+      const opened = this.open();
+      return opened?.store.owesCheckpoint ? opened.at + CHECKPOINT_AFTER_WAKE_MS : undefined;
+    },
+    trimming: () => this.open()?.trimmer.dueAt(),
   };
+
+  private open() {
+    if (this.opened === undefined) {
+      const { disk, tuning } = this.host;
+      this.opened = disk.exists() ? this.withTrimmer(Store.open(disk, tuning)) : null;
+    }
+    return this.opened;
+  }
 
   private create<C extends Command>(command: C): Reply<C> {
     const store = Store.blank(this.host.disk, this.host.tuning);

@@ -12,14 +12,8 @@ export function makeIdPrefix(random: () => number): string {
   return "xxxxxxxx-xxxx-4xxx-8xxx-".replace(/x/g, () => Math.floor(random() * 16).toString(16));
 }
 
-const THREE_DIGITS = Array.from({ length: 16 ** 3 }, (_, value) => value.toString(16).padStart(3, "0"));
-
-const sixDigits = (value: number) => `${THREE_DIGITS[value >> 12]}${THREE_DIGITS[value & 0xfff]}`;
-
-/** Joined, since a string that was added together puts the JSON that holds it on a slow path. */
 export function ownId(head: Head, seq: number): string {
-  const high = Math.floor(seq / 2 ** 24);
-  return [head.idPrefix, sixDigits(high) + sixDigits(seq - high * 2 ** 24)].join("");
+  return [head.idPrefix, seq.toString(16).padStart(12, "0")].join("");
 }
 
 export function idOfMessage(state: State, seq: number, message: Message): string {

@@ -57,9 +57,10 @@ export class Changes<V> {
     if (found >= 0) {
       this.rewrite(found, value);
     } else {
-      keys.splice(this.latest, 0, key);
-      values.splice(this.latest, 0, value);
-      areNew.splice(this.latest, 0, isNew);
+      const index = this.seek(key);
+      keys.splice(index, 0, key);
+      values.splice(index, 0, value);
+      areNew.splice(index, 0, isNew);
     }
   }
 

@@ -1,6 +1,6 @@
 import type { Event } from "../core/events.ts";
 import type { Message } from "../core/message.ts";
-import type { EventLog, Logged } from "../core/queries/reading.ts";
+import type { EventAt, EventLog, Logged } from "../core/queries/reading.ts";
 import { Cache } from "./cache.ts";
 import { type Columns, packed, unpacked } from "./columns.ts";
 import { type Disk, fitsInRow, lastMarkBy, type Mark, NEWEST, parseRow, type Row, StorageError } from "./disk.ts";
@@ -105,7 +105,7 @@ export class Log implements EventLog {
     return found;
   }
 
-  reader(): (seq: number) => Event | undefined {
+  reader(): EventAt {
     const rows = new Cache<number, Event[]>(ROWS_PER_READ);
     return (seq) => {
       if (seq >= this.pendingFrom) return this.events[seq - this.pendingFrom];

@@ -6,13 +6,15 @@ export interface Logged {
   event: Event;
 }
 
+export type EventAt = (seq: number) => Event | undefined;
+
 export interface EventLog {
   /** The kept events after a position, in order: at least one if there are any, and only a bounded number. */
   eventsAfter(seq: number): Logged[];
   /** A position at or before which every event is earlier than `at`. */
   positionBefore(at: number): number;
   /** Gives a way to look up single events, which are undefined once trimmed. It remembers the rows that it reads. */
-  reader(): (seq: number) => Event | undefined;
+  reader(): EventAt;
 }
 
 /** All that a query can see. It can change nothing. */

@@ -1,9 +1,9 @@
-import type { Event } from "../events.ts";
 import { exchangeKey, prefixOf } from "../indexes.ts";
 import type { DeliveryKey } from "../keys.ts";
 import { deliveryAt } from "../lookups.ts";
 import { withPrefix } from "../maps.ts";
 import type { NewMessage } from "../message.ts";
+import type { EventAt } from "../queries/reading.ts";
 import { isRefusal, type Refusal } from "../refusals.ts";
 import type { Hold, State } from "../state.ts";
 import type { Caller, Turn } from "../turn.ts";
@@ -94,10 +94,7 @@ function deliveryUnder(state: State, clientId: string, packetId: number): Delive
  * The packet id and the receipt of the lease that ran at `position` in a delivery's history. The state forgets the
  * id with the lease, and a late answer names nothing else.
  */
-export function packetLeasedAt(
-  eventAt: (seq: number) => Event | undefined,
-  position: number,
-): { packetId: number; receipt: string } | undefined {
+export function packetLeasedAt(eventAt: EventAt, position: number): { packetId: number; receipt: string } | undefined {
   let event = eventAt(position);
   // The late acks of earlier leases may lie between.
   while (event && event.type !== "received" && "prev" in event) event = eventAt(event.prev);

@@ -74,14 +74,11 @@ function claimOf(turn: Turn, receipt: string): Claim | undefined {
   const found = parsed && findDelivery(turn.state, parsed.key);
   if (!found) return undefined;
   const { key, token } = parsed;
-  const isLatest = found.token === token;
-  if (!isLatest && !turn.state.pastLeases.get(key + token)) return undefined;
+  if (found.token !== token && !turn.state.pastLeases.get(key + token)) return undefined;
 
   // Its deadline may be among many that are still being settled.
   const delivery = settleDelivery(turn, key, found);
-  if (!isLatest || delivery.token !== found.token) {
-    return { key, token, delivery, past: turn.state.pastLeases.get(key + token) };
-  }
+  if (delivery.token !== token) return { key, token, delivery, past: turn.state.pastLeases.get(key + token) };
   if (delivery.state === "leased") return { key, token, delivery, past: undefined };
   return { key, token, delivery, past: { consumer: delivery.consumer, replays: delivery.replays, acked: true } };
 }

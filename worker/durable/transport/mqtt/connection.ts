@@ -1,10 +1,11 @@
 import { refuseAction } from "../../../wire/access.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { LIMITS } from "../../core/limits.ts";
+import type { EventAt } from "../../core/queries/reading.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { feedsOf, sessionName } from "../../core/rules/sessions.ts";
 import { goOffline } from "../sockets/absences.ts";
-import { CLOSE, Connection, type Ending, type EventAt } from "../sockets/connection.ts";
+import { CLOSE, Connection, type Ending } from "../sockets/connection.ts";
 import type { MqttAttachment } from "./attachment.ts";
 import { decode } from "./codec/decode.ts";
 import { encode } from "./codec/encode.ts";

@@ -1,8 +1,8 @@
 import type { Identity } from "../../../wire/access.ts";
-import type { Event } from "../../core/events.ts";
 import type { SubscriptionId } from "../../core/keys.ts";
 import { must } from "../../core/maps.ts";
 import { cutToBytes } from "../../core/message.ts";
+import type { EventAt } from "../../core/queries/reading.ts";
 import type { Refusal } from "../../core/refusals.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import type { Hub } from "./hub.ts";
@@ -13,8 +13,6 @@ export type Protocol = "json" | "mqtt";
 export function consumerKey(protocol: Protocol | "http", name: string): string {
   return `${name} ${protocol}`;
 }
-
-export type EventAt = (seq: number) => Event | undefined;
 
 /** What a socket remembers while its object hibernates. New objects meet old ones, so fields may only be added. */
 export interface Attachment {

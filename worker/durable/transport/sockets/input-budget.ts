@@ -17,8 +17,6 @@ const LET_OFF_BYTES = 1024;
 export class InputBudget {
   private readonly held = new Map<Connection, number>();
   private totalBytes = 0;
-  /** Whether the isolate may have a share on record for it, as it may from before an eviction. */
-  private isDeclared = true;
 
   constructor(private readonly objectId: string) {
     // What it held before an eviction is gone.
@@ -27,9 +25,7 @@ export class InputBudget {
 
   /** Tells the neighbours what it holds, and so that it is still in memory. */
   declare(): void {
-    const isLarge = this.totalBytes > SMALL_BYTES;
-    if (isLarge || this.isDeclared) isolate.declare(this.objectId, this.totalBytes, LAPSE_MS);
-    this.isDeclared = isLarge;
+    isolate.declare(this.objectId, this.totalBytes, LAPSE_MS);
   }
 
   account(connection: Connection): void {

@@ -1,9 +1,10 @@
 import type { Event } from "../../core/events.ts";
 import { type SubscriptionId, subscriptionOf } from "../../core/keys.ts";
 import { STEP } from "../../core/limits.ts";
+import type { EventAt } from "../../core/queries/reading.ts";
 import type { Taker } from "../../core/rules/push.ts";
 import { BEHIND } from "../../engine.ts";
-import { CLOSE, type Connection, type EventAt } from "./connection.ts";
+import { CLOSE, type Connection } from "./connection.ts";
 import type { Hub } from "./hub.ts";
 
 const SILENT = {

@@ -1,8 +1,6 @@
+import { decodeUtf8 } from "../../../../wire/bytes.ts";
 import { malformed } from "./faults.ts";
 import { MAX_VARINT_BYTES } from "./wire.ts";
-
-// `ignoreBOM` keeps a leading U+FEFF, which MQTT forbids a receiver to strip.
-const utf8 = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 /** Reads MQTT's data types from one packet. Each is given its field's name, for the fault if it cannot be read. */
 export class Reader {
@@ -48,13 +46,9 @@ export class Reader {
   }
 
   string(field: string): string {
-    const bytes = this.binary(field);
-    let text: string;
-    try {
-      text = utf8.decode(bytes);
-    } catch {
-      throw malformed(`The ${field} is not valid UTF-8.`);
-    }
+    // It keeps a leading U+FEFF, which MQTT forbids a receiver to strip.
+    const text = decodeUtf8(this.binary(field));
+    if (text === undefined) throw malformed(`The ${field} is not valid UTF-8.`);
     if (text.includes("\0")) {
       throw malformed(`The ${field} holds U+0000. Check that its length does not count a C string's terminator.`);
     }
